@@ -1,0 +1,92 @@
+//! Opens a socket to a server: TCP, a proxy's tunnel if one applies, then TLS.
+
+use std::error::Error;
+use std::io;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use http::Uri;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::connect::proxy::Tunnel;
+use hyper_util::client::proxy::matcher::Matcher;
+use rustls::ClientConfig;
+use rustls::pki_types::ServerName;
+use rustls_platform_verifier::BuilderVerifierExt;
+use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
+use tokio_util::either::Either;
+use tower_service::Service;
+use url::{Host, Url};
+
+use super::wire::Wire;
+use super::{HttpError, io_cause};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// `ENFILE` and `EMFILE`, which have no `io::ErrorKind`.
+const OUT_OF_DESCRIPTORS: [i32; 2] = [23, 24];
+
+pub type Socket = Either<Wire, Box<TlsStream<Wire>>>;
+type AnyError = Box<dyn Error + Send + Sync>;
+
+static PROXIES: LazyLock<Matcher> = LazyLock::new(Matcher::from_env);
+/// Loaded on first use, since reading the system's roots takes milliseconds.
+static TLS: LazyLock<Result<TlsConnector, rustls::Error>> = LazyLock::new(|| {
+    #[expect(deprecated, reason = "ring builds with a C compiler alone")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let builder =
+        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    Ok(Arc::new(builder.with_platform_verifier()?.with_no_client_auth()).into())
+});
+
+pub async fn open(url: &Url) -> Result<Socket, HttpError> {
+    match tokio::time::timeout(CONNECT_TIMEOUT, open_socket(url)).await {
+        Ok(opened) => opened.map_err(|error| classify(&*error)),
+        Err(_) => Err(HttpError::Unreachable(format!("no answer in {CONNECT_TIMEOUT:?}"))),
+    }
+}
+
+pub fn wire(socket: &Socket) -> &Wire {
+    match socket {
+        Either::Left(wire) => wire,
+        Either::Right(tls) => tls.get_ref().0,
+    }
+}
+
+async fn open_socket(url: &Url) -> Result<Socket, AnyError> {
+    let uri: Uri = url.origin().ascii_serialization().parse()?;
+    let mut connector = HttpConnector::new();
+    connector.enforce_http(false);
+    connector.set_nodelay(true);
+    if url.scheme() == "http" {
+        return Ok(Either::Left(Wire::new(connector.call(uri).await?.into_inner())));
+    }
+    let (name, is_loopback) = match url.host().ok_or("the URL has no host")? {
+        Host::Domain(name) => (ServerName::try_from(name.to_owned())?, name == "localhost"),
+        Host::Ipv4(address) => (address.into(), address.is_loopback()),
+        Host::Ipv6(address) => (address.into(), address.is_loopback()),
+    };
+    let tcp = match PROXIES.intercept(&uri).filter(|_| !is_loopback) {
+        None => connector.call(uri).await?,
+        Some(proxy) => {
+            let mut tunnel = Tunnel::new(proxy.uri().clone(), connector);
+            if let Some(credentials) = proxy.basic_auth() {
+                tunnel = tunnel.with_auth(credentials.clone());
+            }
+            tunnel.call(uri).await?
+        }
+    };
+    let tls = TLS.as_ref().map_err(Clone::clone)?;
+    Ok(Either::Right(Box::new(tls.connect(name, Wire::new(tcp.into_inner())).await?)))
+}
+
+fn classify(error: &(dyn Error + 'static)) -> HttpError {
+    let Some(cause) = io_cause(error) else { return HttpError::Unreachable(error.to_string()) };
+    let out_of_ports =
+        matches!(cause.kind(), io::ErrorKind::AddrNotAvailable | io::ErrorKind::AddrInUse);
+    match cause.raw_os_error() {
+        Some(code) if out_of_ports || OUT_OF_DESCRIPTORS.contains(&code) => {
+            HttpError::Resources(io::Error::from_raw_os_error(code))
+        }
+        _ => HttpError::Unreachable(cause.to_string()),
+    }
+}

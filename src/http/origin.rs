@@ -1,0 +1,97 @@
+//! One server and the connections kept open to it.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::Request;
+use tokio::time::Instant;
+use url::{Position, Url};
+
+use super::connection::{Body, Connection};
+use super::{HttpError, Response, connect};
+
+/// Under the five seconds after which common servers close an idle connection.
+const LONGEST_IDLE: Duration = Duration::from_secs(4);
+
+/// A scheme, host and port. Requests carry only a path, so none can reach any other server.
+pub struct Origin {
+    url: Url,
+    /// Oldest first.
+    idle: Mutex<VecDeque<(Instant, Box<Connection>)>>,
+}
+
+impl Origin {
+    /// Endpoints on one server share connections, which halves the sockets that a run needs.
+    pub fn of(url: &Url) -> Arc<Self> {
+        static ALL: Mutex<Vec<Weak<Origin>>> = Mutex::new(Vec::new());
+        let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
+        all.retain(|origin| origin.strong_count() > 0);
+        let known =
+            all.iter().filter_map(Weak::upgrade).find(|known| known.url.origin() == url.origin());
+        known.unwrap_or_else(|| {
+            let origin = Arc::new(Self { url: url.clone(), idle: Mutex::default() });
+            all.push(Arc::downgrade(&origin));
+            origin
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.url[..Position::BeforePath]
+    }
+
+    /// Opens a connection for later use, and sends nothing.
+    pub async fn connect(&self) -> Result<(), HttpError> {
+        self.keep(Connection::new(connect::open(&self.url).await?).await?);
+        Ok(())
+    }
+
+    pub async fn send(self: Arc<Self>, request: Request<Bytes>) -> Result<Response, HttpError> {
+        let mut request = request.map(Body::new);
+        loop {
+            let (mut connection, reused) = match self.take_idle() {
+                Some(connection) => (connection, true),
+                // Boxed, so that the far more common request on an open connection stays small.
+                None => (Connection::new(Box::pin(connect::open(&self.url)).await?).await?, false),
+            };
+            let sent = Instant::now();
+            let mut failure = match connection.send(request).await {
+                Ok(head) => return Ok(Response::new(head, sent, connection, self)),
+                Err(failure) => failure,
+            };
+            // A request that comes back to us was never written, so sending it is no retry.
+            if let Some(unsent) = failure.take_message().filter(|_| reused) {
+                request = unsent;
+                continue;
+            }
+            let error = failure.into_error();
+            return Err(if error.is_parse() {
+                HttpError::Garbled(error)
+            } else if reused && Box::pin(connection.went_unread(&error, sent.elapsed())).await {
+                HttpError::Stale
+            } else {
+                HttpError::Dropped
+            });
+        }
+    }
+
+    fn pool(&self) -> MutexGuard<'_, VecDeque<(Instant, Box<Connection>)>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take_idle(&self) -> Option<Box<Connection>> {
+        loop {
+            let (since, mut connection) = self.pool().pop_back()?;
+            if since.elapsed() < LONGEST_IDLE && connection.is_idle() {
+                return Some(connection);
+            }
+        }
+    }
+
+    pub(super) fn keep(&self, connection: Box<Connection>) {
+        let (mut pool, now) = (self.pool(), Instant::now());
+        while pool.pop_front_if(|(since, _)| now - *since >= LONGEST_IDLE).is_some() {}
+        pool.push_back((now, connection));
+    }
+}

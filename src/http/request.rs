@@ -1,0 +1,53 @@
+//! The parts that go into a request: its URL and our own headers.
+
+use http::header::{HOST, USER_AGENT};
+use http::{HeaderMap, HeaderName, HeaderValue, Uri};
+use url::{Position, Url};
+
+use crate::settings::Setting;
+
+/// Lets the user's systems keep test calls out of their production figures.
+pub fn mark_synthetic(headers: &mut HeaderMap, session: &str) {
+    const SYNTHETIC: HeaderName = HeaderName::from_static("x-ringers-synthetic");
+    const CALL: HeaderName = HeaderName::from_static("x-ringers-call");
+    headers.insert(SYNTHETIC, HeaderValue::from_static("true"));
+    headers.insert(CALL, HeaderValue::from_str(session).expect("a session id is visible ASCII"));
+}
+
+/// What every request to `url` carries.
+pub fn default_headers(url: &Url) -> HeaderMap {
+    let host = HeaderValue::from_str(&url[Position::BeforeHost..Position::BeforePath]);
+    let agent = HeaderValue::from_static(concat!("ringers/", env!("CARGO_PKG_VERSION")));
+    HeaderMap::from_iter([(HOST, host.expect("a parsed host is ASCII")), (USER_AGENT, agent)])
+}
+
+/// The path and query of `url`.
+pub fn request_target(url: &Url) -> Option<Uri> {
+    url[Position::BeforePath..Position::AfterQuery].parse().ok()
+}
+
+/// Checks `text`, which is all or the start of `setting`, and notes any key in its query.
+pub fn read_url(setting: Setting, text: &str) -> Option<Url> {
+    let parsed = Url::parse(text.trim()).ok();
+    let Some(url) = parsed
+        .filter(|url| ["http", "https"].contains(&url.scheme()) && request_target(url).is_some())
+    else {
+        return setting
+            .reject("this is not an http or https URL", "as in \"http://127.0.0.1:8080/v1\"");
+    };
+    if url.password().is_some() || !url.username().is_empty() {
+        return setting.reject(
+            "a URL cannot hold a user name or password",
+            "send them in `headers`, from the environment",
+        );
+    }
+    for (name, value) in url
+        .query()
+        .into_iter()
+        .flat_map(|query| query.split('&'))
+        .filter_map(|pair| pair.split_once('='))
+    {
+        setting.loader.secrets().add_if_credential(name, value);
+    }
+    Some(url)
+}

@@ -1,0 +1,25 @@
+//! Ringers sends simulated customers to a customer-service agent, answers its tool calls from
+//! mocks, blocks its writes, and records and grades every call.
+//!
+//! [`record`] reads the run folders that the `ringers` command writes.
+
+mod agent;
+mod call;
+mod caller;
+pub mod cli;
+mod demo;
+mod grade;
+mod http;
+mod model;
+mod project;
+pub mod record;
+mod report;
+mod schedule;
+mod seed;
+mod settings;
+mod stats;
+mod template;
+mod tools;
+mod workflow;
+
+pub use agent::{Line, LineEvent, Signal};

@@ -1,0 +1,193 @@
+//! A model's reply as it arrives, whether streamed or whole.
+
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use futures_util::stream::{BoxStream, once};
+use futures_util::{FutureExt, StreamExt};
+use http::Request;
+use http::header::CONTENT_TYPE;
+use sse_stream::{Sse, SseByteStream};
+use tokio::time::Instant;
+
+use super::assembly::Assembly;
+use super::{Completion, ModelError};
+use crate::http::{Arrival, HttpError, Origin};
+
+/// How long a server has to end its stream after `[DONE]` for the connection to be kept.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+
+type Events = BoxStream<'static, Result<Sse, sse_stream::Error>>;
+
+pub enum Piece {
+    /// The request left at this time.
+    Sent(Instant),
+    Text(String),
+    /// All the text so far was reasoning after all.
+    Retracted,
+    Done(Completion),
+}
+
+/// Dropping it hangs up on the model.
+pub struct Reply {
+    state: State,
+    assembly: Assembly,
+    /// Bytes of text handed out.
+    given: usize,
+    request_bytes: usize,
+    timing: Option<Timing>,
+}
+
+struct Timing {
+    sent: Instant,
+    arrival: Arrival,
+}
+
+enum State {
+    Waiting(BoxFuture<'static, Result<(Timing, Body), ModelError>>),
+    Reading(Body),
+    Complete,
+}
+
+enum Body {
+    Whole(Bytes),
+    Streamed(Events),
+}
+
+impl Reply {
+    pub(super) fn new(origin: Arc<Origin>, request: Request<Bytes>) -> Self {
+        let request_bytes = request.body().len();
+        Self {
+            state: State::Waiting(begin(origin, request).boxed()),
+            assembly: Assembly::default(),
+            given: 0,
+            request_bytes,
+            timing: None,
+        }
+    }
+
+    /// The reply is over after [`Piece::Done`] or an error.
+    pub fn poll_piece(&mut self, context: &mut Context) -> Poll<Result<Piece, ModelError>> {
+        loop {
+            if std::mem::take(&mut self.assembly.retracted) && std::mem::take(&mut self.given) > 0 {
+                return Poll::Ready(Ok(Piece::Retracted));
+            }
+            if self.assembly.completion.text.len() > self.given {
+                let text = self.assembly.completion.text[self.given..].to_owned();
+                self.given += text.len();
+                return Poll::Ready(Ok(Piece::Text(text)));
+            }
+            match &mut self.state {
+                State::Waiting(beginning) => {
+                    let (timing, body) = ready!(beginning.poll_unpin(context))?;
+                    let sent = self.timing.insert(timing).sent;
+                    self.state = State::Reading(body);
+                    return Poll::Ready(Ok(Piece::Sent(sent)));
+                }
+                State::Reading(Body::Whole(bytes)) => {
+                    let json = String::from_utf8_lossy(bytes);
+                    if !self.assembly.absorb(&json)? {
+                        return Poll::Ready(Err(ModelError::unexpected(&json)));
+                    }
+                    self.complete();
+                }
+                State::Reading(Body::Streamed(events)) => {
+                    let event = ready!(events.poll_next_unpin(context));
+                    self.take_event(event.transpose().map_err(stream_error))?;
+                }
+                State::Complete => {
+                    let completion = std::mem::take(&mut self.assembly).finish(self.request_bytes);
+                    return Poll::Ready(Ok(Piece::Done(completion)));
+                }
+            }
+        }
+    }
+
+    /// When the bytes behind the latest piece reached this machine.
+    pub fn arrived(&self) -> Instant {
+        self.timing
+            .as_ref()
+            .map_or_else(Instant::now, |timing| timing.arrival.get().max(timing.sent))
+    }
+
+    /// The text handed out so far.
+    pub fn text(&self) -> &str {
+        self.assembly.completion.text.get(..self.given).unwrap_or_default()
+    }
+
+    pub async fn completion(mut self) -> Result<Completion, ModelError> {
+        loop {
+            if let Piece::Done(completion) = poll_fn(|context| self.poll_piece(context)).await? {
+                return Ok(completion);
+            }
+        }
+    }
+
+    fn take_event(&mut self, event: Result<Option<Sse>, ModelError>) -> Result<(), ModelError> {
+        match event {
+            Ok(Some(Sse { event: name, data, .. })) => {
+                match data.as_deref().map_or("", str::trim) {
+                    "[DONE]" => self.complete(),
+                    data if name.as_deref() == Some("error") => {
+                        return Err(ModelError::from_event(data));
+                    }
+                    // Keep-alives have no data, or a name of their own and any data.
+                    data if data.is_empty() || (name.is_some() && !data.starts_with('{')) => {}
+                    data => _ = self.assembly.absorb(data)?,
+                }
+            }
+            Ok(None) | Err(ModelError::Http(HttpError::Dropped)) if self.assembly.finished => {
+                self.complete()
+            }
+            Ok(None) => return Err(HttpError::Dropped.into()),
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn complete(&mut self) {
+        self.assembly.release_held_text();
+        if let State::Reading(Body::Streamed(events)) =
+            std::mem::replace(&mut self.state, State::Complete)
+        {
+            // Reading to the end frees the connection, but the turn need not wait for it.
+            let mut drain = events.count();
+            if (&mut drain).now_or_never().is_none() {
+                tokio::spawn(tokio::time::timeout(DRAIN_TIMEOUT, drain));
+            }
+        }
+    }
+}
+
+async fn begin(origin: Arc<Origin>, request: Request<Bytes>) -> Result<(Timing, Body), ModelError> {
+    let mut response = origin.send(request).await?;
+    let timing = Timing { sent: response.sent, arrival: response.arrival.clone() };
+    if !response.status.is_success() {
+        let body = response.bytes().await.unwrap_or_default();
+        let body = String::from_utf8_lossy(&body);
+        return Err(ModelError::from_status(response.status.as_u16(), &response.headers, &body));
+    }
+    // Some servers stream when not asked to, and some do not when asked.
+    let content_type = std::mem::take(&mut response.headers).remove(CONTENT_TYPE);
+    if !content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
+        return Ok((timing, Body::Whole(response.bytes().await?)));
+    }
+    // The parser drops a last event that no blank line follows.
+    let terminated = response.chain(once(std::future::ready(Ok(Bytes::from_static(b"\n\n")))));
+    Ok((timing, Body::Streamed(SseByteStream::new(terminated).boxed())))
+}
+
+fn stream_error(error: sse_stream::Error) -> ModelError {
+    let cause = match error {
+        sse_stream::Error::Body(cause) => cause,
+        other => other.into(),
+    };
+    match cause.downcast::<HttpError>() {
+        Ok(error) => ModelError::Http(*error),
+        Err(other) => ModelError::Garbled(format!("the stream cannot be read: {other}")),
+    }
+}

@@ -1,0 +1,221 @@
+//! One call, as a line of `calls.jsonl`. Times are milliseconds from the start of the call.
+
+use std::ops::AddAssign;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use strum::{EnumString, IntoStaticStr, VariantNames};
+
+use super::{Fault, Identity, Party};
+
+/// All that is needed to grade a call again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub id: String,
+    pub scenario: Arc<str>,
+    pub trial: u64,
+    pub persona: Option<Arc<str>>,
+    pub synthetic: bool,
+    /// What the agent was told the call's id is: `<nonce>-<id>`.
+    pub session: Arc<str>,
+    pub today: Date,
+    pub caller: Arc<Identity>,
+    pub facts: Arc<Map<String, Value>>,
+    pub goal: Option<String>,
+    /// From the start of the run to when the schedule wanted this call to start.
+    pub planned_ms: Option<f64>,
+    /// From the start of the run to when it did.
+    pub started_ms: Option<f64>,
+    pub duration_ms: Option<f64>,
+    pub end: End,
+    pub events: Vec<Event>,
+    #[serde(default)]
+    pub faults: Vec<Fault>,
+    /// What the mocks had set when the call ended.
+    #[serde(default)]
+    pub state: Map<String, Value>,
+    #[serde(default)]
+    pub usage: Usage,
+    /// Time that the caller's model spent waiting on its quota or backing off.
+    #[serde(default)]
+    pub quota_ms: f64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rejected: Vec<Rejected>,
+    /// Twists whose turn never came.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub twists_missed: usize,
+}
+
+impl Call {
+    /// The agent's fault, unless someone else's came first and may have caused it.
+    pub fn agent_fault(&self) -> Option<&Fault> {
+        self.faults.first().filter(|fault| fault.whose == Party::Agent)
+    }
+
+    /// The first fault that is not the agent's. Nothing after it counts against the agent.
+    pub fn first_outside_fault(&self) -> Option<&Fault> {
+        self.faults
+            .iter()
+            .filter(|fault| fault.whose != Party::Agent)
+            .min_by_key(|fault| fault.after_events)
+    }
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum End {
+    CallerHungUp,
+    AgentHungUp,
+    Transferred,
+    MaxTurns,
+    AgentError,
+    AgentTimeout,
+    CallerError,
+    HarnessError,
+    Interrupted,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Event {
+    Caller(CallerTurn),
+    Tool(ToolCall),
+    /// One a turn, after that turn's tool calls.
+    Agent(AgentTurn),
+}
+
+impl Event {
+    pub fn as_tool(&self) -> Option<&ToolCall> {
+        if let Self::Tool(call) = self { Some(call) } else { None }
+    }
+
+    pub fn as_agent(&self) -> Option<&AgentTurn> {
+        if let Self::Agent(turn) = self { Some(turn) } else { None }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CallerTurn {
+    /// When the words left for the agent.
+    pub at_ms: Option<f64>,
+    pub text: Option<String>,
+    /// Which twist this line carries out, counting from 1.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub twist: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AgentTurn {
+    /// When the first words came, or else when the turn ended.
+    pub at_ms: Option<f64>,
+    pub text: Option<String>,
+    pub first_ms: Option<f64>,
+    pub total_ms: Option<f64>,
+    pub tool_ms: Option<f64>,
+    /// The longest wait for the next word, less tool time.
+    pub silence_ms: Option<f64>,
+    /// The caller was owed words and got none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unanswered: bool,
+    /// The agent failed before it finished the turn.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub interrupted: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub at_ms: Option<f64>,
+    pub name: String,
+    pub args: Value,
+    pub result: Value,
+    pub access: Access,
+    pub tier: Tier,
+    /// Whether the tool succeeded; null if the call ended first.
+    pub ok: Option<bool>,
+    /// How long we took to answer.
+    pub wait_ms: Option<f64>,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Serialize, Deserialize, EnumString, IntoStaticStr, VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Access {
+    Read,
+    Write,
+}
+
+/// Who answered a tool call.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Tier {
+    Scenario,
+    Default,
+    Live,
+    Canned,
+    Unmocked,
+    /// The arguments were not a JSON object, so we answered with an error.
+    Malformed,
+    /// The agent ran the tool itself and told us.
+    Observed,
+}
+
+/// A line that a guard kept from being spoken.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rejected {
+    /// The caller's turn, from 1.
+    pub turn: u32,
+    pub guard: String,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Usage {
+    pub agent: Tokens,
+    pub caller: Tokens,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Tokens {
+    pub input: u64,
+    pub output: u64,
+    /// Some reply gave no count, so one was worked out from its length.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub estimated: bool,
+}
+
+impl Tokens {
+    pub fn total(self) -> u64 {
+        self.input.saturating_add(self.output)
+    }
+}
+
+impl AddAssign for Tokens {
+    fn add_assign(&mut self, other: Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.output = self.output.saturating_add(other.output);
+        self.estimated = self.estimated || other.estimated;
+    }
+}
+
+/// Milliseconds, to the microsecond.
+pub fn millis(duration: Duration) -> f64 {
+    duration.as_micros() as f64 / 1e3
+}
+
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

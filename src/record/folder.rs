@@ -1,0 +1,168 @@
+//! The run folder. Its files are only ever appended to, or replaced by rename.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::{Call, FORMAT, Grade, Journal, Manifest};
+
+const MANIFEST: &str = "run.json";
+const CALLS: &str = "calls.jsonl";
+const GRADES: &str = "grades.jsonl";
+const REPORTS: [&str; 3] = ["summary.json", "report.html", "junit.xml"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum FolderError {
+    #[error("{0} already holds a run, which is never overwritten; choose another folder")]
+    Taken(PathBuf),
+    #[error("{0} is not a run folder: it has no run.json")]
+    NotARun(PathBuf),
+    #[error("there is no run in {0} yet")]
+    NoRuns(PathBuf),
+    #[error("{0} is in format {1}, and this version reads up to format {FORMAT}; upgrade Ringers")]
+    TooNew(PathBuf, u32),
+    #[error("{path}: {source}")]
+    Io { path: PathBuf, source: io::Error },
+    #[error("{path}:{line} is damaged: {source}")]
+    Damaged { path: PathBuf, line: usize, source: serde_json::Error },
+}
+
+pub(super) fn at(path: &Path) -> impl FnOnce(io::Error) -> FolderError {
+    move |source| FolderError::Io { path: path.into(), source }
+}
+
+#[derive(Clone)]
+pub struct RunFolder {
+    path: PathBuf,
+}
+
+impl RunFolder {
+    pub fn open(path: &Path) -> Result<Self, FolderError> {
+        if !path.join(MANIFEST).is_file() {
+            return Err(FolderError::NotARun(path.into()));
+        }
+        Ok(Self { path: path.into() })
+    }
+
+    /// The run under `runs` that started last.
+    pub fn last(runs: &Path) -> Result<Self, FolderError> {
+        let folders = fs::read_dir(runs).into_iter().flatten().flatten();
+        let opened = folders.filter_map(|entry| Self::open(&entry.path()).ok());
+        let dated = opened.filter_map(|folder| Some((folder.manifest().ok()?.started, folder)));
+        let last = dated.max_by_key(|(started, _)| *started);
+        last.map(|(_, folder)| folder).ok_or_else(|| FolderError::NoRuns(runs.into()))
+    }
+
+    /// Fails if starting a run at `path` would overwrite anything.
+    pub fn check_free(path: &Path) -> Result<(), FolderError> {
+        let mut names = [MANIFEST, CALLS, GRADES].into_iter().chain(REPORTS);
+        if names.any(|name| path.join(name).exists()) {
+            return Err(FolderError::Taken(path.into()));
+        }
+        Ok(())
+    }
+
+    pub fn create(path: &Path, manifest: &Manifest) -> Result<(Self, Journal), FolderError> {
+        Self::check_free(path)?;
+        fs::create_dir_all(path).map_err(at(path))?;
+        // Of two runs that race for one folder, only one can create this.
+        File::create_new(path.join(CALLS)).map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => FolderError::Taken(path.into()),
+            _ => at(path)(error),
+        })?;
+        let folder = Self { path: path.into() };
+        let journal = Journal::open(&path.join(CALLS), &path.join(GRADES))?;
+        folder.write_manifest(manifest)?;
+        Ok((folder, journal))
+    }
+
+    /// A new run in `runs`, called `name` or, if that is taken, `name` and a number.
+    pub fn create_under(
+        runs: &Path,
+        name: &str,
+        manifest: &Manifest,
+    ) -> Result<(Self, Journal), FolderError> {
+        let names =
+            [name.to_owned()].into_iter().chain((2..).map(|count: u32| format!("{name}-{count}")));
+        let mut attempts = names.map(|name| Self::create(&runs.join(name), manifest));
+        attempts
+            .find(|made| !matches!(made, Err(FolderError::Taken(_))))
+            .expect("the numbers do not run out")
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn manifest(&self) -> Result<Manifest, FolderError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let path = self.path.join(MANIFEST);
+        let bytes = fs::read(&path).map_err(at(&path))?;
+        let damaged = |source: serde_json::Error| FolderError::Damaged {
+            path: path.clone(),
+            line: source.line(),
+            source,
+        };
+        match serde_json::from_slice(&bytes).map_err(damaged)? {
+            Versioned { format } if format > FORMAT => Err(FolderError::TooNew(path, format)),
+            _ => serde_json::from_slice(&bytes).map_err(damaged),
+        }
+    }
+
+    pub fn write_manifest(&self, manifest: &Manifest) -> Result<(), FolderError> {
+        self.replace(MANIFEST, &serde_json::to_string_pretty(manifest).expect("string keys only"))
+    }
+
+    /// Writes a whole file, so that a reader sees the old one or the new one.
+    pub fn replace(&self, name: &str, contents: &str) -> Result<(), FolderError> {
+        let (draft, path) = (self.path.join(format!(".{name}.new")), self.path.join(name));
+        let write = || {
+            let mut file = File::create(&draft)?;
+            writeln!(file, "{}", contents.trim_end())?;
+            file.sync_data()?;
+            fs::rename(&draft, &path)
+        };
+        write().map_err(at(&path))
+    }
+
+    /// Each call with its grade, in flat memory. Only a killed run leaves a call with no grade.
+    pub fn graded_calls(
+        &self,
+    ) -> Result<impl Iterator<Item = Result<(Call, Option<Grade>), FolderError>> + use<>, FolderError>
+    {
+        let mut grades = lines::<Grade>(self.path.join(GRADES))?;
+        Ok(lines::<Call>(self.path.join(CALLS))?.map(move |call| {
+            let (call, grade) = (call?, grades.next().transpose()?);
+            let grade = grade.filter(|grade| grade.call == call.id);
+            Ok((call, grade))
+        }))
+    }
+}
+
+fn lines<T: DeserializeOwned>(
+    path: PathBuf,
+) -> Result<impl Iterator<Item = Result<T, FolderError>>, FolderError> {
+    let mut reader = BufReader::with_capacity(1 << 16, File::open(&path).map_err(at(&path))?);
+    let (mut bytes, mut line) = (Vec::new(), 0);
+    Ok(std::iter::from_fn(move || {
+        bytes.clear();
+        line += 1;
+        if let Err(error) = reader.read_until(b'\n', &mut bytes) {
+            return Some(Err(at(&path)(error)));
+        }
+        // A last line with no end was torn by a kill or a full disk, or is still being written.
+        bytes.ends_with(b"\n").then(|| {
+            serde_json::from_slice(&bytes).map_err(|source| FolderError::Damaged {
+                path: path.clone(),
+                line,
+                source,
+            })
+        })
+    }))
+}

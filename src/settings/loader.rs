@@ -1,0 +1,165 @@
+//! What settings are read against: the project's files, its environment, and the mistakes so far.
+
+use std::cell::{RefCell, RefMut};
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Node, Problem, Problems, Secrets, Setting, Source};
+
+const LARGEST_FILE_MIB: u64 = 64;
+
+/// Where a project's files are.
+pub enum Files {
+    Folder(PathBuf),
+    /// Contents by path, such as `scenarios/a.toml`.
+    Embedded(BTreeMap<String, &'static [u8]>),
+}
+
+impl Files {
+    fn read(&self, name: &str) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        match self {
+            Self::Embedded(files) => bytes.extend(*files.get(name).ok_or(io::ErrorKind::NotFound)?),
+            Self::Folder(root) => {
+                let limit = LARGEST_FILE_MIB << 20;
+                if File::open(root.join(name))?.take(limit + 1).read_to_end(&mut bytes)? as u64
+                    > limit
+                {
+                    return Err(io::Error::other(format!("it is over {LARGEST_FILE_MIB} MiB")));
+                }
+            }
+        }
+        Ok(bytes)
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        match self {
+            Self::Embedded(files) => Ok(files
+                .keys()
+                .filter(|name| Path::new(name).starts_with(folder))
+                .cloned()
+                .collect()),
+            Self::Folder(root) if !root.join(folder).exists() => Ok(Vec::new()),
+            Self::Folder(root) => fs::read_dir(root.join(folder))?
+                .map(|entry| Ok(format!("{folder}/{}", entry?.file_name().to_string_lossy())))
+                .collect(),
+        }
+    }
+}
+
+pub struct Loader {
+    files: Files,
+    dotenv: HashMap<String, String>,
+    problems: RefCell<Vec<Problem>>,
+    secrets: RefCell<Secrets>,
+}
+
+impl Loader {
+    /// `dotenv` is the path of the `.env` file, which need not exist.
+    pub fn new(files: Files, dotenv: &Path) -> Self {
+        let (problems, secrets) = Default::default();
+        let mut loader = Self { files, dotenv: HashMap::new(), problems, secrets };
+        if dotenv.is_file() {
+            match read_dotenv(dotenv) {
+                Ok(variables) => loader.dotenv = variables,
+                Err(problem) => loader.report(problem),
+            }
+        }
+        loader
+    }
+
+    pub fn report(&self, problem: Problem) {
+        self.problems.borrow_mut().push(problem);
+    }
+
+    /// The value, or nothing once its problem is reported.
+    pub fn accept<T>(&self, result: Result<T, Problem>) -> Option<T> {
+        result.map_err(|problem| self.report(problem)).ok()
+    }
+
+    /// Runs `read` on settings that are not in use, where only a misspelt key is a mistake.
+    pub fn check_keys_only(&self, read: impl FnOnce()) {
+        let earlier = self.problems.take();
+        read();
+        let found = self.problems.replace(earlier);
+        self.problems.borrow_mut().extend(found.into_iter().filter(Problem::is_unknown_key));
+    }
+
+    pub fn finish(self) -> (Problems, Secrets) {
+        (Problems::new(self.problems.into_inner()), self.secrets.into_inner())
+    }
+
+    pub fn secrets(&self) -> RefMut<'_, Secrets> {
+        self.secrets.borrow_mut()
+    }
+
+    /// A variable of the environment or `.env`. From here on its value is masked in all output.
+    pub fn secret(&self, name: &str) -> Option<String> {
+        let given = [std::env::var(name).ok(), self.dotenv.get(name).cloned()];
+        let value = given.into_iter().flatten().find(|value| !value.trim().is_empty())?;
+        self.secrets().add(value.trim());
+        Some(value.trim().into())
+    }
+
+    pub fn source(&self, name: &str) -> Result<Arc<Source>, String> {
+        read_source(&self.files, name)
+    }
+
+    pub fn toml(&self, name: &str) -> Option<Node> {
+        let source = self.accept(self.source(name).map_err(Problem::new))?;
+        Node::parse(&source).map_err(|all| self.problems.borrow_mut().extend(all)).ok()
+    }
+
+    pub fn json(&self, source: &Arc<Source>) -> Option<Value> {
+        self.accept(
+            serde_json::from_str(&source.text).map_err(|error| {
+                source.line(error.line()).error(format!("not valid JSON: {error}"))
+            }),
+        )
+    }
+
+    /// The visible entries of `folder`, in name order.
+    pub fn list(&self, folder: &str) -> Vec<String> {
+        let listed = self.files.list(folder);
+        let listed =
+            listed.map_err(|error| Problem::new(format!("cannot read {folder}/: {error}")));
+        let mut names = self.accept(listed).unwrap_or_default();
+        names.retain(|name| {
+            !name[folder.len() + 1..].starts_with(['.', '#']) && !name.ends_with('~')
+        });
+        names.sort();
+        names
+    }
+
+    pub fn read<'a>(&'a self, node: &'a Node) -> Setting<'a> {
+        Setting { key: "", node, loader: self }
+    }
+}
+
+fn read_source(files: &Files, name: &str) -> Result<Arc<Source>, String> {
+    let bytes = files.read(name).map_err(|error| format!("cannot read {name}: {error}"))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (_, _, true) => Err(format!("{name} is not UTF-8 text; save it as UTF-8")),
+        (text, ..) => Ok(Arc::new(Source { name: name.into(), text: text.replace("\r\n", "\n") })),
+    }
+}
+
+fn read_dotenv(path: &Path) -> Result<HashMap<String, String>, Problem> {
+    let source = read_source(&Files::Folder(PathBuf::new()), &path.to_string_lossy());
+    let text = &source.map_err(Problem::new)?.text;
+    dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>().map_err(|error| {
+        // The line is named but not quoted, since it probably holds a key.
+        let offending = match &error {
+            dotenvy::Error::LineParse(part, _) => part.lines().next().unwrap_or_default(),
+            _ => "",
+        };
+        let line = text.lines().position(|line| line.contains(offending)).unwrap_or(0) + 1;
+        Problem::new(format!("{}:{line} is not NAME=value", path.display()))
+            .help("put a value that has spaces in quotes")
+    })
+}

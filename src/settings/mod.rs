@@ -1,0 +1,16 @@
+//! Reads TOML settings so that every mistake is found in one pass and shown at its position.
+
+mod loader;
+mod problem;
+mod secrets;
+mod setting;
+mod table;
+mod tree;
+pub mod units;
+
+pub use loader::{Files, Loader};
+pub use problem::{Place, Problem, Problems, Source, suggest};
+pub use secrets::Secrets;
+pub use setting::Setting;
+pub use table::Table;
+pub use tree::Node;

@@ -1,0 +1,89 @@
+//! JSON whose strings are templates. Values are put into the structure, never into its text.
+
+use std::sync::{Arc, LazyLock};
+
+use minijinja::{Environment, Expression};
+use serde_json::Value;
+
+use super::{Escape, Names, RenderError, Scope, Template, engine};
+use crate::settings::Setting;
+
+static EXPRESSIONS: LazyLock<Environment> = LazyLock::new(|| engine::environment(Escape::Nothing));
+
+#[derive(Clone)]
+pub enum JsonTemplate {
+    Fixed(Value),
+    Text(Template),
+    /// A string that is one whole `{{ … }}`, and so keeps the type of its value.
+    Whole(Template, Arc<Expression<'static, 'static>>),
+    List(Vec<Self>),
+    Object(Vec<(String, Self)>),
+}
+
+impl JsonTemplate {
+    pub fn read(setting: Setting, names: &Names) -> Option<Self> {
+        let template = if setting.is_list() {
+            Self::List(setting.each(|item| Self::read(item, names))?)
+        } else if setting.is_table() {
+            let read = |field: Setting| Some((field.key.to_owned(), Self::read(field, names)?));
+            let fields: Vec<_> = setting.entries().into_iter().map(read).collect();
+            Self::Object(fields.into_iter().collect::<Option<_>>()?)
+        } else if setting.as_str().is_some() {
+            Self::of_text(Template::read(setting, names)?)
+        } else {
+            Self::Fixed(setting.json())
+        };
+        Some(if template.varies() { template } else { Self::Fixed(setting.json()) })
+    }
+
+    /// As [`Self::read`], for a setting that must be a table.
+    pub fn read_object(setting: Setting, names: &Names) -> Option<Self> {
+        if setting.is_table() { Self::read(setting, names) } else { setting.table().and(None) }
+    }
+
+    fn of_text(template: Template) -> Self {
+        let inner = template.source().strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
+        let alone = inner.filter(|inner| !inner.contains("{{") && !inner.contains("env."));
+        match alone.and_then(|inner| EXPRESSIONS.compile_expression_owned(inner.to_owned()).ok()) {
+            Some(expression) => Self::Whole(template, expression.into()),
+            None => Self::Text(template),
+        }
+    }
+
+    fn varies(&self) -> bool {
+        match self {
+            Self::Fixed(_) => false,
+            Self::Text(template) | Self::Whole(template, _) => template.fixed().is_none(),
+            Self::List(items) => items.iter().any(Self::varies),
+            Self::Object(fields) => fields.iter().any(|(_, field)| field.varies()),
+        }
+    }
+
+    pub fn fixed(&self) -> Option<&Value> {
+        if let Self::Fixed(value) = self { Some(value) } else { None }
+    }
+
+    /// A whole expression that finds nothing, such as a `state` key not yet set, gives null.
+    pub fn render(&self, scope: &Scope) -> Result<Value, RenderError> {
+        Ok(match self {
+            Self::Fixed(value) => value.clone(),
+            Self::Text(template) => template.render(scope)?.into(),
+            Self::Whole(template, expression) => {
+                let value = expression.eval(scope.value()).ok();
+                let is_fact = template.source().contains("facts.");
+                let value = value.filter(|value| !(is_fact && value.is_undefined()));
+                match value.and_then(|value| serde_json::to_value(value).ok()) {
+                    Some(json) => json,
+                    // Rendering it as text names the cause.
+                    None => template.render(scope)?.into(),
+                }
+            }
+            Self::List(items) => {
+                items.iter().map(|item| item.render(scope)).collect::<Result<_, _>>()?
+            }
+            Self::Object(fields) => (fields.iter())
+                .map(|(key, field)| Ok((key.clone(), field.render(scope)?)))
+                .collect::<Result<_, RenderError>>()?,
+        })
+    }
+}
