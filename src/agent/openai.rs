@@ -1,0 +1,233 @@
+//! An agent behind OpenAI's Chat Completions: a prompt and tools, with the history kept by us.
+
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio::time::{Instant, timeout};
+
+use super::{Agent, Dialled, Line, LineEvent, Opening, Protocol, Signal, Unready};
+use crate::http::mark_synthetic;
+use crate::model::{Chat, Completion, Model, ModelError, Part, Piece, Reply, Role};
+use crate::record::{Fault, FaultKind, Party};
+use crate::settings::{Setting, Table};
+use crate::template::{Names, Scope, Template};
+use crate::tools::Definitions;
+
+struct OpenAi {
+    model: Arc<Model>,
+    prompt: Option<Template>,
+    greeting: Option<Template>,
+    speaks_first: bool,
+    max_tool_rounds: u32,
+}
+
+pub fn read(table: &mut Table, names: &Names, tools: &Definitions) -> Option<Agent> {
+    let model = Model::read(
+        table,
+        names,
+        Part { streams: true, timeout: Duration::from_secs(30), tools: &tools.0 },
+    );
+    let prompt = Template::read_inline_or_file(table, ["prompt", "prompt_file"], names);
+    table.exclusive("greeting", "speaks_first");
+    let greeting = table.read("greeting", |greeting| Template::read(greeting, names));
+    let speaks_first = table.read("speaks_first", Setting::flag).unwrap_or(false);
+    let max_tool_rounds =
+        table.read("max_tool_rounds", |rounds| rounds.count(1..=1000)).unwrap_or(10);
+    let model = Arc::new(model?);
+    Some(Agent {
+        timeout: model.timeout,
+        price: model.price,
+        prompt: prompt.as_ref().map(|prompt| prompt.source().into()),
+        protocol: Box::new(OpenAi { model, prompt, greeting, speaks_first, max_tool_rounds }),
+    })
+}
+
+impl OpenAi {
+    fn chat(&self, scope: &Scope) -> Result<Chat, Fault> {
+        let mut chat = Chat::new(&self.model, scope)?;
+        mark_synthetic(chat.headers_mut(), scope.session());
+        if let Some(prompt) = &self.prompt {
+            chat.push(Role::System, &prompt.render(scope)?);
+        }
+        Ok(chat)
+    }
+
+    async fn try_once(&self, scope: &Scope) -> Result<Vec<String>, Unready> {
+        let mut chat = self
+            .chat(scope)
+            .map_err(|fault| Unready { message: fault.message, is_passing: false })?;
+        chat.push(Role::User, "Hello.");
+        let mut notes = Vec::new();
+        loop {
+            let Err(error) = self.first_words(&chat).await else { return Ok(notes) };
+            let note = self
+                .model
+                .adapt_to(&error)
+                .map(|field| format!("the agent refuses `{field}`, so it is not sent"));
+            match note.filter(|note| !notes.contains(note)) {
+                Some(note) => notes.push(note),
+                None => {
+                    let is_passing = error.is_passing() && error.kind() != FaultKind::Unreachable;
+                    return Err(Unready {
+                        message: self.model.explain("agent", &error),
+                        is_passing,
+                    });
+                }
+            }
+        }
+    }
+
+    async fn first_words(&self, chat: &Chat) -> Result<(), ModelError> {
+        // Connected apart, so that a host which never answers is not taken for a slow agent.
+        self.model.connect().await?;
+        let mut reply = chat.send();
+        let words = async {
+            while let Piece::Sent(_) = poll_fn(|context| reply.poll_piece(context)).await? {}
+            Ok(())
+        };
+        timeout(self.model.timeout, words)
+            .await
+            .unwrap_or(Err(ModelError::Timeout(self.model.timeout)))
+    }
+}
+
+impl Protocol for OpenAi {
+    fn dial(&self, scope: &Scope) -> Result<Dialled, Fault> {
+        let mut line = Box::new(ChatLine {
+            chat: self.chat(scope)?,
+            reply: None,
+            queued: VecDeque::new(),
+            results: Vec::new(),
+            spoken: 0,
+            rounds: 0,
+            max_tool_rounds: self.max_tool_rounds,
+        });
+        let opening = if let Some(greeting) = &self.greeting {
+            let (greeting, now) = (greeting.render(scope)?, Instant::now());
+            line.chat.push(Role::Assistant, &greeting);
+            line.queued
+                .extend([(now, LineEvent::Speech(greeting.into())), (now, LineEvent::TurnEnded)]);
+            Opening::Greeting
+        } else if self.speaks_first {
+            line.ask();
+            Opening::Agent
+        } else {
+            Opening::Caller
+        };
+        Ok(Dialled { line, opening })
+    }
+
+    fn preflight<'a>(&'a self, scope: &'a Scope) -> BoxFuture<'a, Result<Vec<String>, Unready>> {
+        self.try_once(scope).boxed()
+    }
+}
+
+struct ChatLine {
+    chat: Chat,
+    reply: Option<Reply>,
+    queued: VecDeque<(Instant, LineEvent)>,
+    /// This round's tool call ids, with each result once we have it.
+    results: Vec<(String, Option<String>)>,
+    /// Bytes of speech from the reply in progress.
+    spoken: usize,
+    /// Rounds of tool calls in this turn.
+    rounds: u32,
+    max_tool_rounds: u32,
+}
+
+impl ChatLine {
+    fn ask(&mut self) {
+        self.spoken = 0;
+        self.reply = Some(self.chat.send());
+    }
+
+    fn finish_reply(&mut self, completion: Completion, at: Instant) {
+        self.chat.push_completion(&completion);
+        if completion.tool_requests.is_empty() {
+            return self.queued.push_back((at, LineEvent::TurnEnded));
+        }
+        self.rounds += 1;
+        if self.rounds > self.max_tool_rounds {
+            let message = format!(
+                "still calling tools after {} rounds in one turn (agent.max_tool_rounds)",
+                self.max_tool_rounds
+            );
+            return self.queued.push_back((
+                at,
+                LineEvent::Fault(Fault::new(Party::Agent, FaultKind::ToolLoop, message)),
+            ));
+        }
+        for (ticket, request) in completion.tool_requests.into_iter().enumerate() {
+            self.results.push((request.id, None));
+            self.queued.push_back((
+                at,
+                LineEvent::ToolAsked { ticket, name: request.name, args: request.args },
+            ));
+        }
+    }
+}
+
+impl Line for ChatLine {
+    fn send(&mut self, signal: Signal) {
+        match signal {
+            Signal::Say(text) => {
+                self.chat.push(Role::User, text);
+                self.rounds = 0;
+                self.ask();
+            }
+            Signal::Interrupt => {
+                // The agent remembers as much as the caller heard.
+                if let Some(reply) = self.reply.take().filter(|reply| !reply.text().is_empty()) {
+                    self.chat.push(Role::Assistant, reply.text());
+                }
+            }
+            Signal::ToolResult { ticket, result } => {
+                self.results[ticket].1 =
+                    Some(result.as_str().map_or_else(|| result.to_string(), str::to_owned));
+                if self.results.iter().all(|(_, result)| result.is_some()) {
+                    for (id, result) in self.results.drain(..) {
+                        self.chat.push_tool_result(&id, &result.unwrap_or_default());
+                    }
+                    self.ask();
+                }
+            }
+            Signal::HangUp => self.reply = None,
+        }
+    }
+
+    fn poll_event(&mut self, context: &mut Context) -> Poll<(Instant, LineEvent)> {
+        if let Some(event) = self.queued.pop_front() {
+            return Poll::Ready(event);
+        }
+        let Some(reply) = &mut self.reply else { return Poll::Pending };
+        let piece = ready!(reply.poll_piece(context));
+        let now = reply.arrived();
+        Poll::Ready(match piece {
+            Ok(Piece::Sent(at)) => (at, LineEvent::Delivered),
+            Ok(Piece::Text(mut text)) => {
+                // Words before and after a tool call are one turn, and must not run together.
+                if self.spoken == 0 && self.rounds > 0 {
+                    text.insert(0, ' ');
+                }
+                self.spoken += text.len();
+                (now, LineEvent::Speech(text))
+            }
+            Ok(Piece::Retracted) => (now, LineEvent::Retracted(std::mem::take(&mut self.spoken))),
+            Ok(Piece::Done(completion)) => {
+                let tokens = completion.tokens;
+                self.reply = None;
+                self.finish_reply(completion, now);
+                (now, LineEvent::TokensUsed(tokens))
+            }
+            Err(error) => {
+                self.reply = None;
+                (Instant::now(), LineEvent::Fault(error.blame(Party::Agent)))
+            }
+        })
+    }
+}

@@ -1,0 +1,334 @@
+//! The conversation loop. It waits on the agent, the caller, tools and deadlines together.
+
+use std::future::poll_fn;
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::pin::pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use serde_json::Value;
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+
+use super::end_by;
+use super::turn::{Closing, Turn};
+use crate::agent::{Dialled, Line, LineEvent, Opening, Signal};
+use crate::caller::{self, Caller, Effort};
+use crate::record::{
+    Call, CallerTurn, End, Event, Fault, FaultKind, Party, Tier, ToolCall, millis,
+};
+use crate::tools::{Action, Resolver, Timing, ToolOutcome};
+
+type Step = ControlFlow<End>;
+
+pub struct Conversation {
+    call: Call,
+    start: Instant,
+    timeout: Duration,
+    line: Box<dyn Line>,
+    resolver: Resolver,
+    /// The caller, unless it is away in `thinking`.
+    caller: Option<Box<Caller>>,
+    thinking: Option<BoxFuture<'static, Thought>>,
+    /// Finished replies that the caller has yet to answer.
+    unanswered_speech: String,
+    turn: Option<Turn>,
+    /// Where the caller's latest line is in the record.
+    last_line: Option<usize>,
+    after_farewell: bool,
+    /// How the call ends once the agent has had this turn.
+    ending: Option<End>,
+    tools: Option<FuturesUnordered<BoxFuture<'static, (Ask, ToolOutcome)>>>,
+    /// Set by a tool that ends the call, which it does once the other tools are answered.
+    action: Option<Action>,
+}
+
+struct Thought {
+    caller: Box<Caller>,
+    line: Result<Option<caller::Line>, Fault>,
+    effort: Effort,
+}
+
+/// A tool call that is being answered.
+struct Ask {
+    ticket: usize,
+    event: usize,
+    at: Instant,
+    action: Option<Action>,
+}
+
+impl Conversation {
+    pub fn new(
+        call: Call,
+        caller: Caller,
+        dialled: Dialled,
+        resolver: Resolver,
+        timeout: Duration,
+        start: Instant,
+    ) -> Box<Self> {
+        let mut this = Box::new(Self {
+            call,
+            start,
+            timeout,
+            line: dialled.line,
+            resolver,
+            caller: Some(caller.into()),
+            thinking: None,
+            unanswered_speech: String::new(),
+            turn: None,
+            last_line: None,
+            after_farewell: false,
+            ending: None,
+            tools: None,
+            action: None,
+        });
+        match dialled.opening {
+            Opening::Caller => this.think(),
+            Opening::Agent => this.turn = Some(Turn::timed(start)),
+            Opening::Greeting => this.turn = Some(Turn::unprompted(start)),
+        }
+        this
+    }
+
+    pub async fn hold(mut self: Box<Self>, hang_up: &CancellationToken) -> Call {
+        let mut alarm = pin!(sleep_until(self.start + self.timeout));
+        let mut hung_up = pin!(hang_up.cancelled());
+        let end = poll_fn(|context| {
+            loop {
+                let step = match self.poll_parties(context) {
+                    Poll::Ready(step) => step,
+                    Poll::Pending if hung_up.as_mut().poll(context).is_ready() => self.fail(
+                        Fault::new(Party::Harness, FaultKind::Interrupted, "the run was stopped"),
+                        Instant::now(),
+                    ),
+                    Poll::Pending => {
+                        let Some(due) = self.next_alarm() else { return Poll::Pending };
+                        if alarm.deadline() != due {
+                            alarm.as_mut().reset(due);
+                        }
+                        std::task::ready!(alarm.as_mut().poll(context));
+                        self.on_alarm(due)
+                    }
+                };
+                if let Break(end) = step {
+                    return Poll::Ready(end);
+                }
+            }
+        })
+        .await;
+        self.line.send(Signal::HangUp);
+        Call { end, state: self.resolver.into_state(), ..self.call }
+    }
+
+    fn poll_parties(&mut self, context: &mut Context) -> Poll<Step> {
+        // The agent first, so that nothing of ours comes between its words and their stamp.
+        if let Poll::Ready((at, event)) = self.line.poll_event(context) {
+            return Poll::Ready(self.on_event(event, at));
+        }
+        // A caller who cuts in waits for the tools, whose results the agent is owed.
+        if let Some(tools) = self.tools.as_mut().filter(|tools| !tools.is_empty()) {
+            let answered = std::task::ready!(tools.poll_next_unpin(context));
+            answered.into_iter().for_each(|(ask, outcome)| self.answer(&ask, outcome));
+            return Poll::Ready(Continue(()));
+        }
+        if let Some(action) = self.action {
+            return Poll::Ready(
+                self.agent_ends_call(matches!(action, Action::Transfer), Instant::now()),
+            );
+        }
+        let Some(thinking) = &mut self.thinking else { return Poll::Pending };
+        thinking.poll_unpin(context).map(|thought| self.on_thought(thought))
+    }
+
+    fn on_event(&mut self, event: LineEvent, at: Instant) -> Step {
+        match event {
+            LineEvent::Delivered => {
+                let is_line = self.turn.as_mut().is_some_and(|turn| turn.deliver(at));
+                if let Some(Event::Caller(line)) =
+                    self.last_line.filter(|_| is_line).map(|at| &mut self.call.events[at])
+                {
+                    line.at_ms = Some(millis(at - self.start));
+                }
+            }
+            LineEvent::Speech(words) => self.turn_at(at).hear(&words, at),
+            LineEvent::Retracted(bytes) => self.turn_at(at).retract(bytes),
+            LineEvent::TurnEnded => return self.on_turn_ended(at),
+            LineEvent::ToolAsked { ticket, name, args } => {
+                self.on_tool_asked(ticket, name, args, at)
+            }
+            LineEvent::ToolSeen { name, args, result } => {
+                let (at_ms, access) = (Some(millis(at - self.start)), self.resolver.access(&name));
+                let seen = ToolCall {
+                    at_ms,
+                    name,
+                    args,
+                    result,
+                    access,
+                    tier: Tier::Observed,
+                    ok: None,
+                    wait_ms: None,
+                };
+                self.call.events.push(Event::Tool(seen));
+            }
+            LineEvent::TokensUsed(tokens) => self.call.usage.agent += tokens,
+            LineEvent::CallEnded { transferred } => return self.agent_ends_call(transferred, at),
+            LineEvent::Fault(fault) => return self.fail(fault, at),
+        }
+        Continue(())
+    }
+
+    fn turn_at(&mut self, at: Instant) -> &mut Turn {
+        self.turn.get_or_insert_with(|| Turn::unprompted(at))
+    }
+
+    fn close_turn(&mut self, closing: Closing, at: Instant) {
+        if let Some(turn) = self.turn.take() {
+            self.call.events.push(Event::Agent(turn.close(closing, at, self.start)));
+        }
+    }
+
+    fn on_turn_ended(&mut self, at: Instant) -> Step {
+        // A caller who is about to cut in has heard all that it is going to.
+        if let (Some(turn), None) = (&self.turn, &self.thinking) {
+            self.unanswered_speech += turn.text().trim_end();
+        }
+        self.close_turn(if self.after_farewell { Closing::Excused } else { Closing::Finished }, at);
+        match (self.ending, &self.caller) {
+            (Some(end), _) => return Break(end),
+            (None, Some(caller)) if caller.is_done(&self.unanswered_speech) => {
+                return Break(End::CallerHungUp);
+            }
+            (None, Some(caller)) if caller.is_out_of_turns() => return Break(End::MaxTurns),
+            _ => self.think(),
+        }
+        Continue(())
+    }
+
+    fn agent_ends_call(&mut self, transferred: bool, at: Instant) -> Step {
+        self.close_turn(Closing::Excused, at);
+        Break(if transferred { End::Transferred } else { End::AgentHungUp })
+    }
+
+    fn think(&mut self) {
+        let Some(mut caller) = self.caller.take() else { return };
+        let mut heard = std::mem::take(&mut self.unanswered_speech);
+        heard.extend(self.turn.as_ref().map(Turn::text));
+        self.thinking = Some(Box::pin(async move {
+            let mut effort = Effort::default();
+            let line = caller.next_line(&heard, &mut effort).await;
+            Thought { caller, line, effort }
+        }));
+    }
+
+    fn on_thought(&mut self, Thought { caller, line, effort }: Thought) -> Step {
+        (self.caller, self.thinking) = (Some(caller), None);
+        self.call.usage.caller += effort.tokens;
+        self.call.quota_ms += millis(effort.waited);
+        self.call.rejected.extend(effort.rejected);
+        match line {
+            Err(fault) => return self.fail(fault, Instant::now()),
+            Ok(None) if self.turn.is_none() => return Break(End::CallerHungUp),
+            Ok(None) => self.ending = Some(End::CallerHungUp),
+            Ok(Some(line)) => self.say(line),
+        }
+        Continue(())
+    }
+
+    fn say(&mut self, line: caller::Line) {
+        let now = Instant::now();
+        if self.turn.is_some() {
+            self.line.send(Signal::Interrupt);
+            self.close_turn(Closing::Interrupted, now);
+        }
+        self.line.send(Signal::Say(&line.text));
+        self.turn = Some(Turn::timed(now));
+        self.ending = line.last.then_some(End::CallerHungUp);
+        self.after_farewell = line.farewell;
+        self.last_line = Some(self.call.events.len());
+        self.call.twists_missed -= usize::from(line.twist.is_some());
+        let at_ms = Some(millis(now - self.start));
+        self.call.events.push(Event::Caller(CallerTurn {
+            at_ms,
+            text: Some(line.text),
+            twist: line.twist,
+        }));
+    }
+
+    fn on_tool_asked(&mut self, ticket: usize, name: String, args: Value, at: Instant) {
+        self.turn_at(at).tool_asked(at);
+        let answer = self.resolver.resolve(&name, &args);
+        let ask = Ask { ticket, event: self.call.events.len(), at, action: answer.action };
+        let (at_ms, access, tier) = (Some(millis(at - self.start)), answer.access, answer.tier);
+        let asked = ToolCall {
+            at_ms,
+            name,
+            args,
+            result: Value::Null,
+            access,
+            tier,
+            ok: None,
+            wait_ms: None,
+        };
+        self.call.events.push(Event::Tool(asked));
+        match answer.outcome {
+            Timing::Now(outcome) => self.answer(&ask, outcome),
+            Timing::Later(outcome) => self
+                .tools
+                .get_or_insert_default()
+                .push(outcome.map(|outcome| (ask, outcome)).boxed()),
+        }
+    }
+
+    fn answer(&mut self, ask: &Ask, ToolOutcome { result, ok, fault }: ToolOutcome) {
+        match ask.action.filter(|_| ok) {
+            // The caller is gone, so the agent gets no chance to say more.
+            Some(action) => self.action = Some(action),
+            None => self.line.send(Signal::ToolResult { ticket: ask.ticket, result: &result }),
+        }
+        let now = Instant::now();
+        self.turn_at(now).tool_answered(now);
+        if let Event::Tool(tool) = &mut self.call.events[ask.event] {
+            (tool.result, tool.ok, tool.wait_ms) = (result, Some(ok), Some(millis(now - ask.at)));
+        }
+        // Asking was the agent's own doing; only what comes after is spoiled.
+        self.call.faults.extend(fault.map(|fault| Fault { after_events: ask.event + 1, ..fault }));
+    }
+
+    fn interruption_due(&self) -> Option<Instant> {
+        let caller = self.caller.as_ref().filter(|caller| {
+            self.ending.is_none() && !self.after_farewell && !caller.is_out_of_turns()
+        })?;
+        Some(self.turn.as_ref()?.first_words_at()? + caller.interrupts_after()?)
+    }
+
+    fn next_alarm(&self) -> Option<Instant> {
+        self.turn.as_ref()?.deadline(self.timeout).into_iter().chain(self.interruption_due()).min()
+    }
+
+    fn on_alarm(&mut self, due: Instant) -> Step {
+        let now = Instant::now();
+        if self.interruption_due() == Some(due) {
+            self.think();
+            return Continue(());
+        }
+        if self.after_farewell && self.turn.as_ref().is_some_and(|turn| turn.text().is_empty()) {
+            self.close_turn(Closing::Abandoned, now);
+            return Break(End::CallerHungUp);
+        }
+        let message = format!("the agent did not finish its turn within {:?}", self.timeout);
+        self.fail(Fault::new(Party::Agent, FaultKind::Timeout, message), now)
+    }
+
+    fn fail(&mut self, fault: Fault, at: Instant) -> Step {
+        self.close_turn(
+            if fault.whose == Party::Agent { Closing::AgentFailed } else { Closing::Abandoned },
+            at,
+        );
+        let end = end_by(&fault);
+        self.call.faults.push(Fault { after_events: self.call.events.len(), ..fault });
+        Break(end)
+    }
+}

@@ -1,0 +1,165 @@
+//! The user's CSV of test accounts. Columns named for identity fields set them; the rest are facts.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use csv::{ReaderBuilder, StringRecord, Trim};
+use heck::ToSnakeCase;
+use regex::Regex;
+use serde_json::{Map, Value};
+
+use crate::record::Identity;
+use crate::settings::{Problem, Setting, Source, units};
+
+const ALIASES: [(&str, &[&str]); 9] = [
+    ("name", &["fullname", "customername"]),
+    ("first_name", &["givenname"]),
+    ("last_name", &["surname", "familyname"]),
+    ("phone", &["phonenumber", "telephone", "mobile"]),
+    ("email", &["emailaddress"]),
+    ("street", &["address", "streetaddress"]),
+    ("zip", &["zipcode", "postalcode", "postcode"]),
+    ("birth_date", &["dob", "dateofbirth", "birthday"]),
+    ("account", &["accountnumber", "accountno", "accountid"]),
+];
+/// Rows that a title may take up above the header.
+const TITLE_ROWS: usize = 10;
+
+pub struct Account {
+    fields: BTreeMap<&'static str, String>,
+    pub facts: Map<String, Value>,
+}
+
+impl Account {
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.fields.get(name).map(String::as_str)
+    }
+
+    pub fn fits(&self, choices: &BTreeMap<&'static str, Vec<String>>) -> bool {
+        self.fields
+            .iter()
+            .all(|(field, value)| choices.get(field).is_none_or(|allowed| allowed.contains(value)))
+    }
+}
+
+pub fn read(setting: Setting) -> Option<Vec<Account>> {
+    setting.loader.accept(parse(&setting.file()?))
+}
+
+fn parse(file: &Arc<Source>) -> Result<Vec<Account>, Problem> {
+    // Spreadsheets separate by locale, so the separator is the one that yields a header.
+    let headers = [b'|', b'\t', b';', b','].into_iter().flat_map(|separator| {
+        rows(file, separator).take(TITLE_ROWS).map(move |row| (separator, row))
+    });
+    let known = |row: &StringRecord| row.iter().filter_map(field_named).count();
+    let (separator, header) = (headers
+        .filter(|(_, row)| known(row) > 0)
+        .max_by_key(|(_, row)| known(row)))
+    .ok_or_else(|| {
+        file.line(1).error("no column is named for an identity field").help(format!(
+            "start with a header row that has some of {}",
+            Identity::FIELDS.join(", ")
+        ))
+    })?;
+
+    let columns: Vec<_> = header
+        .iter()
+        .map(|title| field_named(title).map_or_else(|| title.to_snake_case(), Into::into))
+        .collect();
+    if let Some((_, name)) = columns
+        .iter()
+        .enumerate()
+        .find(|(at, name)| !name.is_empty() && columns[..*at].contains(name))
+    {
+        return Err(file
+            .line(line_of(&header))
+            .error(format!("two columns mean `{name}`"))
+            .help("remove or rename one"));
+    }
+    let body =
+        rows(file, separator).filter(|row| line_of(row) > line_of(&header) && *row != header);
+    let accounts = body.map(|row| {
+        Ok((
+            line_of(&row),
+            account(&columns, &row)
+                .map_err(|(message, help)| file.line(line_of(&row)).error(message).help(help))?,
+        ))
+    });
+    let accounts: Vec<_> = accounts.collect::<Result<_, Problem>>()?;
+
+    let zip_digits = |account: &Account| {
+        account.field("zip").filter(|zip| zip.parse::<u32>().is_ok()).map(str::len)
+    };
+    let short = accounts.iter().find(|(_, account)| matches!(zip_digits(account), Some(3 | 4)));
+    if let Some((line, _)) =
+        short.filter(|_| accounts.iter().any(|(_, account)| zip_digits(account) == Some(5)))
+    {
+        return Err(file
+            .line(*line)
+            .error("this zip seems to have lost a leading zero")
+            .help(AS_TEXT));
+    }
+    if accounts.is_empty() {
+        return Err(file.line(line_of(&header)).error("there are no rows under this header"));
+    }
+    Ok(accounts.into_iter().map(|(_, account)| account).collect())
+}
+
+const AS_TEXT: &str = "format the column as text in the spreadsheet, and enter it again";
+
+fn account(columns: &[String], row: &StringRecord) -> Result<Account, (String, String)> {
+    static MANGLED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$").expect("valid pattern"));
+    let named = columns.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+    if row.len() < named || row.iter().skip(named).any(|cell| !cell.is_empty()) {
+        let help = "give each column a cell, and put quotes around one that holds the separator";
+        return Err((
+            format!("this row has {} cells, and the header has {named}", row.len()),
+            help.into(),
+        ));
+    }
+    let mut account = Account { fields: BTreeMap::new(), facts: Map::new() };
+    for (column, cell) in columns.iter().zip(row).filter(|(column, _)| !column.is_empty()) {
+        if MANGLED.is_match(cell) {
+            return Err((
+                format!("a spreadsheet has rounded the {column} to {cell}"),
+                AS_TEXT.into(),
+            ));
+        }
+        match Identity::FIELDS.into_iter().find(|field| field == column) {
+            None => _ = account.facts.insert(column.clone(), cell.into()),
+            Some(_) if cell.is_empty() => {}
+            Some(field @ "birth_date") => {
+                let date = units::date(cell)
+                    .map_err(|help| (format!("cannot read the birth date {cell}"), help))?;
+                account.fields.insert(field, date.to_string());
+            }
+            Some(field) => _ = account.fields.insert(field, cell.into()),
+        }
+    }
+    Ok(account)
+}
+
+fn rows(file: &Source, separator: u8) -> impl Iterator<Item = StringRecord> {
+    let reader = ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .trim(Trim::All)
+        .from_reader(file.text.as_bytes());
+    // Text in memory, read flexibly, gives the reader nothing to fail on.
+    reader.into_records().flatten().filter(|row| row.iter().any(|cell| !cell.is_empty()))
+}
+
+fn line_of(row: &StringRecord) -> usize {
+    row.position().map_or(1, |position| position.line() as usize)
+}
+
+fn field_named(title: &str) -> Option<&'static str> {
+    let bare = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let title = bare(title);
+    let alias = ALIASES.iter().find(|(_, aliases)| aliases.contains(&title.as_str()));
+    alias
+        .map(|(field, _)| *field)
+        .or_else(|| Identity::FIELDS.into_iter().find(|field| bare(field) == title))
+}

@@ -1,0 +1,214 @@
+//! The customer: who they are, and what they say next.
+
+mod behaviour;
+mod brief;
+mod builtin;
+mod casting;
+mod farewell;
+mod guard;
+mod llm;
+mod part;
+mod prompt;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use behaviour::Behaviour;
+use brief::{Brief, Utterance};
+use builtin::Builtin;
+pub use casting::Casting;
+use farewell::is_farewell;
+pub use llm::CallerModel;
+use llm::{LlmCaller, split_marker};
+pub use part::{CallerPart, Persona};
+
+use crate::record::{Call, Fault, Rejected, Tokens};
+use crate::seed::Seed;
+use crate::template::{Scope, Template};
+
+/// How far into a reply a caller who `interrupts` cuts in.
+const HABITUAL_INTERRUPTION: Duration = Duration::from_millis(500);
+
+/// Who makes up the lines that a script does not give.
+#[derive(Clone)]
+pub enum Player {
+    Builtin,
+    Model(Arc<CallerModel>),
+}
+
+enum Improviser {
+    /// There is only a script.
+    Nobody,
+    Builtin(Builtin),
+    Model(LlmCaller),
+}
+
+pub struct Caller {
+    part: Arc<CallerPart>,
+    scope: Scope,
+    brief: Brief,
+    improviser: Improviser,
+    turns: u32,
+    twists_landed: usize,
+    said_farewell: bool,
+}
+
+pub struct Line {
+    pub text: String,
+    /// Hang up once the agent has answered.
+    pub last: bool,
+    /// The agent owes no answer to this.
+    pub farewell: bool,
+    /// Which twist this carries out, from 1.
+    pub twist: Option<usize>,
+}
+
+/// What it took to come up with a line.
+#[derive(Default)]
+pub struct Effort {
+    pub tokens: Tokens,
+    pub waited: Duration,
+    pub rejected: Vec<Rejected>,
+}
+
+impl Caller {
+    pub fn new(
+        player: &Player,
+        part: Arc<CallerPart>,
+        persona: Option<&Persona>,
+        call: &Call,
+        scope: Scope,
+        seed: Seed,
+    ) -> Result<Self, Fault> {
+        let manner = persona.and_then(|persona| persona.manner.as_ref());
+        let brief = Brief {
+            identity: call.caller.clone(),
+            facts: call.facts.clone(),
+            today: call.today,
+            goal: call.goal.clone().unwrap_or_default(),
+            urgency: part.urgency,
+            manner: render(manner, &scope)?.unwrap_or_default().into(),
+            behaviours: persona.map(|persona| persona.behaviours.clone()).unwrap_or_default(),
+            seed,
+        };
+        let improviser = match player {
+            _ if part.goal.is_none() => Improviser::Nobody,
+            Player::Builtin => Improviser::Builtin(Builtin::default()),
+            Player::Model(model) => {
+                let off = part
+                    .guards_off
+                    .iter()
+                    .chain(persona.iter().flat_map(|persona| &persona.guards_off));
+                Improviser::Model(LlmCaller::new(
+                    model.clone(),
+                    &brief,
+                    &scope,
+                    !part.twists.is_empty(),
+                    off.copied().collect(),
+                )?)
+            }
+        };
+        Ok(Self {
+            part,
+            scope,
+            brief,
+            improviser,
+            turns: 0,
+            twists_landed: 0,
+            said_farewell: false,
+        })
+    }
+
+    pub fn is_out_of_turns(&self) -> bool {
+        self.turns >= self.part.max_turns
+    }
+
+    /// Whether both sides have now said goodbye.
+    pub fn is_done(&self, heard: &str) -> bool {
+        self.said_farewell && (heard.is_empty() || is_farewell(heard))
+    }
+
+    /// How long after the agent starts to speak the next line cuts in, if it does.
+    pub fn interrupts_after(&self) -> Option<Duration> {
+        if let Some(line) = self.part.script.get(self.turns as usize) {
+            return line.interrupt_after;
+        }
+        let twist =
+            self.part.twists.get(self.twists_landed).filter(|twist| twist.after_turn == self.turns);
+        let out_of_habit =
+            self.brief.behaviours.contains(&Behaviour::Interrupts) && self.turns % 2 == 1;
+        twist
+            .and_then(|twist| twist.interrupt_after)
+            .or(out_of_habit.then_some(HABITUAL_INTERRUPTION))
+    }
+
+    /// The answer to `heard`, or nothing if the caller just hangs up.
+    pub async fn next_line(
+        &mut self,
+        heard: &str,
+        effort: &mut Effort,
+    ) -> Result<Option<Line>, Fault> {
+        let (part, landed) = (self.part.clone(), self.twists_landed);
+        let scripted = part.script.get(self.turns as usize);
+        let Utterance { text, last: signs_off } = match scripted {
+            Some(line) => self.recite(&line.say, heard)?,
+            None => self.improvise(heard, effort).await?,
+        };
+        self.turns += 1;
+        let script_goes_on = (self.turns as usize) < part.script.len();
+        self.said_farewell = signs_off || (!script_goes_on && is_farewell(&text));
+        let out_of_lines = part.goal.is_none() && !script_goes_on;
+        let last = signs_off || out_of_lines || (self.said_farewell && is_farewell(heard));
+        let twist = (self.twists_landed > landed).then_some(self.twists_landed);
+        Ok((!signs_off || !text.is_empty()).then_some(Line {
+            text,
+            last,
+            farewell: self.said_farewell,
+            twist,
+        }))
+    }
+
+    fn recite(&mut self, words: &Template, heard: &str) -> Result<Utterance, Fault> {
+        let line = split_marker(words.render(&self.scope)?.into());
+        match &mut self.improviser {
+            Improviser::Nobody => {}
+            Improviser::Builtin(builtin) => builtin.note(&self.brief, heard, &line.text),
+            Improviser::Model(model) => model.note(heard, &line.text),
+        }
+        Ok(line)
+    }
+
+    async fn improvise(&mut self, heard: &str, effort: &mut Effort) -> Result<Utterance, Fault> {
+        let part = self.part.clone();
+        let next_twist = part.twists.get(self.twists_landed);
+        let mut twist = next_twist.filter(|twist| twist.after_turn == self.turns);
+        if let (None, Improviser::Builtin(builtin)) = (twist, &mut self.improviser) {
+            let line = builtin.reply(&self.brief, heard, None);
+            if !line.last || next_twist.is_none() {
+                return Ok(line);
+            }
+            // Sooner than planned is better than never.
+            twist = next_twist;
+        }
+        self.twists_landed += usize::from(twist.is_some());
+        let direction = render(twist.and_then(|twist| twist.then.as_ref()), &self.scope)?;
+        match (&mut self.improviser, twist.and_then(|twist| twist.say.as_ref())) {
+            (Improviser::Model(model), say) if say.is_none() || direction.is_some() => {
+                model.reply(heard, direction.as_deref(), self.turns + 1, effort).await
+            }
+            (_, Some(words)) => self.recite(words, heard),
+            (Improviser::Builtin(builtin), None) => {
+                Ok(builtin.reply(&self.brief, heard, direction.as_deref()))
+            }
+            (_, None) => Ok(Utterance { text: String::new(), last: true }),
+        }
+    }
+}
+
+fn render<'a>(
+    template: Option<&'a Template>,
+    scope: &Scope,
+) -> Result<Option<Cow<'a, str>>, Fault> {
+    Ok(template.map(|template| template.render(scope)).transpose()?)
+}

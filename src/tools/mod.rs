@@ -1,0 +1,47 @@
+//! Answers the agent's tool calls. A write is only ever answered from here, never passed on.
+
+mod catalog;
+mod declaration;
+mod live;
+mod matching;
+mod mock;
+mod resolver;
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+pub use catalog::{Catalog, Definitions};
+pub use declaration::Action;
+pub use matching::is_subset;
+pub use mock::Mock;
+pub use resolver::{Resolver, Timing, ToolOutcome};
+
+use crate::http::Origin;
+use crate::template::Data;
+
+/// What every scenario shares: the tools, the default mocks and the data that mocks look up.
+pub struct Toolbox {
+    catalog: Catalog,
+    mocks: Vec<Mock>,
+    data: Data,
+    reached: AtomicBool,
+}
+
+impl Toolbox {
+    pub fn new(catalog: Catalog, mocks: Vec<Mock>, data: Data) -> Self {
+        Self { catalog, mocks, data, reached: false.into() }
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// Whether any tool call has come to us yet.
+    pub fn was_reached(&self) -> bool {
+        self.reached.load(Relaxed)
+    }
+
+    /// Each live read's name and server.
+    pub fn live_servers(&self) -> impl Iterator<Item = (&str, &Origin)> {
+        self.catalog.declared().filter_map(|(name, tool)| Some((name, tool.live()?.origin())))
+    }
+}
