@@ -1,0 +1,52 @@
+//! Arguments in, exit code out.
+
+mod args;
+
+use std::process::ExitCode;
+
+use args::{Cli, Command};
+use clap::Parser;
+use tokio::runtime::Builder;
+
+use crate::workflow::{self, Exit, Stop};
+
+/// Runs the command that this process was started with.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    // Each live call holds a socket. If the limit stays low, the calls that hit it say so.
+    _ = rlimit::increase_nofile_limit(u64::MAX);
+    let has_one_core = std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
+    let mut builder =
+        if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    let ended = match builder.enable_all().build() {
+        Ok(runtime) => {
+            let ended = runtime.block_on(dispatch(cli));
+            // A name lookup that hangs must not hold up the exit.
+            runtime.shutdown_background();
+            ended
+        }
+        Err(error) => {
+            Err(Stop { exit: Exit::NoVerdict, message: format!("error: cannot start: {error}") })
+        }
+    };
+    let exit = ended.unwrap_or_else(|stop| {
+        workflow::note(&stop.message);
+        stop.exit
+    });
+    ExitCode::from(exit as u8)
+}
+
+async fn dispatch(cli: Cli) -> Result<Exit, Stop> {
+    let context = cli.common.into();
+    match cli.command {
+        Command::Demo { serve: true, port, .. } => workflow::serve_demo(&context, port).await,
+        Command::Demo { run, .. } => workflow::demo(&context, run.into()).await,
+        Command::Init { folder } => workflow::init(&workflow::Context {
+            dir: context.dir.join(folder.unwrap_or_default()),
+            ..context
+        }),
+        Command::Check { connect } => workflow::check(&context, connect).await,
+        Command::Run(run) => workflow::run(&context, run.into()).await,
+        Command::Show { run, call, all } => workflow::show(&context, &run, call.as_deref(), all),
+    }
+}

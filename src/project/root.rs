@@ -1,0 +1,86 @@
+//! `ringers.toml`, with its profile and `--set` laid over it.
+
+use jiff::civil::Date;
+
+use super::{Overlays, ROOT_FILE};
+use crate::agent::{Agent, Routing};
+use crate::caller::CallerModel;
+use crate::record::Gate;
+use crate::settings::{Loader, Node, Problem, Setting, suggest, units};
+use crate::stats::read_gate;
+use crate::template::Names;
+use crate::tools::Definitions;
+
+#[derive(Default)]
+pub struct Root {
+    pub agent: Option<Agent>,
+    pub routing: Option<Routing>,
+    /// Absent if they could not be read.
+    pub definitions: Option<Definitions>,
+    pub caller: Option<CallerModel>,
+    pub gate: Gate,
+    pub today: Option<Date>,
+}
+
+/// The settings, and the merged file that they came from.
+pub fn read(loader: &Loader, overlays: &Overlays, names: &Names) -> Option<(Root, Node)> {
+    let mut node = loader.toml(ROOT_FILE)?;
+    let profiles = node.remove("profiles");
+    let profiles = profiles
+        .as_ref()
+        .map(|profiles| loader.read(profiles).named("profiles").entries())
+        .unwrap_or_default();
+    let mut chosen = None;
+    for profile in &profiles {
+        if !profile.is_table() {
+            profile.table();
+            continue;
+        }
+        let mut overlaid = node.clone();
+        overlaid.overlay(profile.node.clone());
+        if overlays.profile.as_deref() == Some(profile.key) {
+            chosen = Some(overlaid);
+        } else {
+            loader.check_keys_only(|| drop(Root::read(loader.read(&overlaid), names)));
+        }
+    }
+    if let (Some(name), None) = (&overlays.profile, &chosen) {
+        let help = suggest(name, profiles.iter().map(|profile| profile.key));
+        loader.report(Problem::new(format!("{ROOT_FILE} has no profile `{name}`")).help(help));
+    }
+    let mut node = chosen.unwrap_or(node);
+    for change in
+        overlays.assignments.iter().filter_map(|text| loader.accept(Node::from_assignment(text)))
+    {
+        node.overlay(change);
+    }
+    Some((Root::read(loader.read(&node), names)?, node))
+}
+
+impl Root {
+    fn read(setting: Setting, names: &Names) -> Option<Self> {
+        let mut table = setting.table()?;
+        let mut root = Self {
+            caller: table.read("caller", |caller| CallerModel::read(caller, names)),
+            gate: table.read("gate", read_gate).unwrap_or_default(),
+            today: table.read("today", |today| today.parse(units::date)),
+            ..Self::default()
+        };
+        if let Some(nested) = table.get("profiles") {
+            nested.reject::<()>("profiles cannot be changed from here", "set the key itself");
+        }
+        let agent = table.need("agent", "add an [agent] table with the `url` of the agent to call");
+        if let Some(mut agent) = agent.and_then(Setting::table) {
+            root.routing = Routing::read(&mut agent);
+            root.definitions = agent
+                .get("tools_file")
+                .map_or_else(|| Some(Definitions::default()), Definitions::read);
+            root.agent = Agent::read(
+                &mut agent,
+                names,
+                root.definitions.as_ref().unwrap_or(&Definitions::default()),
+            );
+        }
+        Some(root)
+    }
+}

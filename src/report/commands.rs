@@ -1,0 +1,39 @@
+//! Commands that a user can paste to see a call again.
+
+use std::path::Path;
+
+use crate::record::Manifest;
+
+pub struct Commands<'a> {
+    folder: String,
+    manifest: &'a Manifest,
+}
+
+impl<'a> Commands<'a> {
+    pub fn new(folder: &Path, manifest: &'a Manifest) -> Self {
+        Self { folder: folder.to_string_lossy().into(), manifest }
+    }
+
+    pub fn folder(&self) -> &str {
+        &self.folder
+    }
+
+    /// `ringers show`, with a call's id or an option.
+    pub fn show(&self, what: &str) -> String {
+        let separator = (what.starts_with('-') && !what.starts_with("--")).then_some("--");
+        shell(["ringers", "show", &self.folder].into_iter().chain(separator).chain([what]))
+    }
+
+    pub fn place_again(&self, call: &str) -> String {
+        let Manifest { command, seed, today, .. } = self.manifest;
+        let (seed, pinned) = (seed.to_string(), format!("today={today}"));
+        let same_day = (*today != jiff::ZonedDateTime::now().date()).then_some(["--set", &pinned]);
+        let own =
+            ["--seed", &seed, "--call", call].into_iter().chain(same_day.into_iter().flatten());
+        shell(command.iter().map(String::as_str).chain(own))
+    }
+}
+
+fn shell<'w>(words: impl IntoIterator<Item = &'w str>) -> String {
+    super::printable(&shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default())
+}

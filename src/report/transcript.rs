@@ -1,0 +1,105 @@
+//! One call, as a person reads it.
+
+use super::Commands;
+use super::text::{brief, duration, plural, printable};
+use crate::record::{Access, AgentTurn, Call, Event, Grade, Outcome, Tier, ToolCall};
+
+const MARGIN: &str = "                  ";
+const LONGEST_JSON: usize = 400;
+
+pub fn transcript_text(call: &Call, grade: Option<&Grade>, commands: &Commands) -> String {
+    let who = &call.caller;
+    let verdict = grade.map_or("not graded", |grade| grade.verdict.into());
+    let persona = call.persona.as_ref().map(|persona| format!(" ({persona})")).unwrap_or_default();
+    let mut lines = vec![
+        format!("{}: {verdict}", call.id),
+        format!(
+            "{}{persona}, {}, {}, {} {}, account {}",
+            who.name, who.phone, who.street, who.city, who.zip, who.account
+        ),
+    ];
+    lines.extend(call.goal.iter().map(|goal| format!("Goal: {goal}")));
+    lines.extend(
+        (!call.facts.is_empty())
+            .then(|| format!("Facts: {}", serde_json::Value::from((*call.facts).clone()))),
+    );
+    lines.push(String::new());
+
+    let checks = grade.map_or(&[][..], |grade| &grade.checks);
+    let refused = |turn| {
+        let lines = call.rejected.iter().filter(move |line| line.turn == turn);
+        lines.map(|line| {
+            format!("{MARGIN}(not spoken, {}: {})", line.guard, brief(&line.text, LONGEST_JSON))
+        })
+    };
+    let mut turn = 1;
+    for (at, event) in call.events.iter().enumerate() {
+        match event {
+            Event::Caller(line) => {
+                lines.extend(refused(turn));
+                turn += 1;
+                let twist = if line.twist.is_some() { "  [twist]" } else { "" };
+                lines.push(entry(
+                    line.at_ms,
+                    "caller",
+                    &format!("{}{twist}", line.text.as_deref().unwrap_or_default()),
+                ));
+            }
+            Event::Tool(tool) => lines.push(entry(tool.at_ms, "tool", &tool_text(tool))),
+            Event::Agent(reply) => lines.push(entry(reply.at_ms, "agent", &reply_text(reply))),
+        }
+        let failed_here =
+            checks.iter().filter(|check| check.result == Outcome::Fail && check.event == Some(at));
+        lines.extend(failed_here.map(|check| format!("{MARGIN}^ fails {}", check.name)));
+    }
+    lines.extend(refused(turn));
+
+    lines.push(format!("\nEnded: {}", <&str>::from(call.end).replace('_', " ")));
+    lines.extend(
+        (call.twists_missed > 0)
+            .then(|| format!("{} never landed.", plural(call.twists_missed as u64, "twist"))),
+    );
+    lines.extend(call.faults.iter().map(|fault| {
+        format!("Fault of the {}: {}", <&str>::from(fault.whose), brief(&fault.message, 2000))
+    }));
+    lines.extend(checks.iter().map(|check| {
+        format!(
+            "  {:<5} {}: {}",
+            <&str>::from(check.result),
+            check.name,
+            brief(&check.reason, LONGEST_JSON)
+        )
+    }));
+    lines.push(format!("\nPlace it again: {}", commands.place_again(&call.id)));
+    printable(&lines.join("\n"))
+}
+
+/// Later lines are indented, so that none can pose as another speaker.
+fn entry(at_ms: Option<f64>, speaker: &str, text: &str) -> String {
+    let time = at_ms.map(|ms| format!("{:.2}s", ms / 1e3)).unwrap_or_default();
+    format!("{time:>8}  {speaker:<8}{}", text.replace('\n', &format!("\n{MARGIN}")))
+}
+
+fn tool_text(tool: &ToolCall) -> String {
+    let blocked =
+        if tool.access == Access::Write && tool.tier != Tier::Observed { " blocked" } else { "" };
+    let [args, result] =
+        [&tool.args, &tool.result].map(|json| brief(&json.to_string(), LONGEST_JSON));
+    format!(
+        "{} {args}\n-> {result}  [{}{blocked}, {}]",
+        tool.name,
+        <&str>::from(tool.access),
+        <&str>::from(tool.tier)
+    )
+}
+
+fn reply_text(reply: &AgentTurn) -> String {
+    let words = reply.text.as_deref().filter(|text| !text.is_empty()).unwrap_or("(says nothing)");
+    let notes: Vec<_> = reply
+        .first_ms
+        .map(duration)
+        .into_iter()
+        .chain(reply.interrupted.then(|| "interrupted".into()))
+        .collect();
+    if notes.is_empty() { words.into() } else { format!("{words}  [{}]", notes.join(", ")) }
+}

@@ -1,0 +1,80 @@
+//! A scenario, and the call that a seed and a trial number make of it.
+
+use std::sync::Arc;
+
+use jiff::civil::Date;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Map;
+
+use crate::call::PlannedCall;
+use crate::caller::{CallerPart, Casting, Persona};
+use crate::record::{Call, End, Usage};
+use crate::seed::Seed;
+use crate::template::{RenderError, Scope};
+use crate::tools::Mock;
+
+/// A session id goes into headers and URLs as it stands.
+const UNSAFE_IN_SESSION: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+pub struct Scenario {
+    pub id: Arc<str>,
+    pub tags: Vec<String>,
+    pub today: Option<Date>,
+    pub personas: Vec<Arc<Persona>>,
+    pub casting: Casting,
+    pub part: Arc<CallerPart>,
+    pub mocks: Arc<[Mock]>,
+}
+
+impl Scenario {
+    /// Depends on nothing but its arguments and this scenario, apart from the session's nonce.
+    pub fn plan(&self, seed: u64, trial: u64, today: Date) -> PlannedCall {
+        let seed = Seed::new(seed).branch(&self.id);
+        let persona = (!self.personas.is_empty())
+            .then(|| seed.branch("persona").deal_from(trial, &self.personas).clone());
+        let id = format!("{}-{trial}", self.id);
+        let nonce = rand::random::<u64>() >> 16;
+        let mut call = Call {
+            session: format!("{nonce:012x}-{}", utf8_percent_encode(&id, UNSAFE_IN_SESSION)).into(),
+            id,
+            scenario: self.id.clone(),
+            trial,
+            persona: persona.as_ref().map(|persona| persona.id.clone()),
+            synthetic: true,
+            today: self.today.unwrap_or(today),
+            caller: self.casting.identity(seed, trial).into(),
+            facts: Arc::default(),
+            goal: None,
+            planned_ms: None,
+            started_ms: None,
+            duration_ms: None,
+            end: End::HarnessError,
+            events: Vec::new(),
+            faults: Vec::new(),
+            state: Map::new(),
+            usage: Usage::default(),
+            quota_ms: 0.0,
+            rejected: Vec::new(),
+            twists_missed: 0,
+        };
+        if let Err(error) = self.fill_in(&mut call, seed) {
+            call.faults.push(error.into());
+        }
+        PlannedCall {
+            call,
+            part: self.part.clone(),
+            persona,
+            mocks: self.mocks.clone(),
+            seed: seed.branch("call").nth(trial),
+        }
+    }
+
+    fn fill_in(&self, call: &mut Call, seed: Seed) -> Result<(), RenderError> {
+        call.facts =
+            self.casting.facts(seed, call.trial, &call.caller, &call.session, call.today)?.into();
+        if let Some(goal) = &self.part.goal {
+            call.goal = Some(goal.render(&Scope::of(call))?.into());
+        }
+        Ok(())
+    }
+}

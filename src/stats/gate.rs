@@ -1,0 +1,153 @@
+//! `[gate]`: whether a run is good enough, and whether that can be known.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Summary;
+use crate::record::{Gate, LatencyLimit, Manifest, Measure, millis};
+use crate::settings::Setting;
+
+/// One in this many planned calls may go without a verdict.
+const TOLERATED_ONE_IN: u64 = 20;
+const LATENCY_KEYS: [(&str, Measure, u8); 6] = [
+    ("first_p50", Measure::First, 50),
+    ("first_p95", Measure::First, 95),
+    ("first_p99", Measure::First, 99),
+    ("total_p50", Measure::Total, 50),
+    ("total_p95", Measure::Total, 95),
+    ("total_p99", Measure::Total, 99),
+];
+
+#[derive(Default, Serialize)]
+pub struct GateResult {
+    pub passed: bool,
+    /// Where the agent fell short.
+    pub breaches: Vec<String>,
+    /// Why no verdict can be trusted. These outrank breaches.
+    pub doubts: Vec<String>,
+}
+
+pub fn read_gate(setting: Setting) -> Option<Gate> {
+    let mut table = setting.table()?;
+    let pass_rate = table.read("pass_rate", |rate| rate.number(0.0..=1.0));
+    let latency = LATENCY_KEYS.into_iter().filter_map(|(key, measure, percentile)| {
+        Some(LatencyLimit {
+            measure,
+            percentile,
+            max_ms: millis(table.read(key, Setting::duration)?),
+        })
+    });
+    Some(Gate { pass_rate, latency: latency.collect() })
+}
+
+pub fn judge(summary: &Summary, manifest: &Manifest) -> GateResult {
+    let mut result = GateResult::default();
+    result.doubts.extend(manifest.stopped_by.clone());
+    result.weigh_evidence(summary, manifest);
+    result.weigh_pass_rate(summary, manifest.gate.pass_rate);
+    result.weigh_blocking_checks(summary);
+    manifest.gate.latency.iter().for_each(|limit| result.weigh_latency(summary, limit));
+    result.passed = result.breaches.is_empty() && result.doubts.is_empty();
+    result
+}
+
+impl GateResult {
+    fn weigh_evidence(&mut self, summary: &Summary, manifest: &Manifest) {
+        let (verdicts, calls) = (summary.verdicts, &summary.calls);
+        let missing = calls.planned.saturating_sub(calls.finished + calls.dropped);
+        let lost = [
+            (verdicts.invalid, "invalid"),
+            (verdicts.error, "error"),
+            (calls.dropped, "dropped"),
+            (missing, "missing"),
+        ];
+        let count: u64 = lost.iter().map(|(count, _)| count).sum();
+        if count * TOLERATED_ONE_IN > calls.planned {
+            let parts: Vec<_> = lost
+                .iter()
+                .filter(|(count, _)| *count > 0)
+                .map(|(count, what)| format!("{count} {what}"))
+                .collect();
+            self.doubts.push(format!(
+                "{count} of {} calls have no verdict on the agent ({}), which is over 5%",
+                calls.planned,
+                parts.join(", ")
+            ));
+        }
+        let ungraded: Vec<_> = (manifest.scenarios.iter())
+            .filter(|(id, plan)| {
+                plan.planned > 0
+                    && !plan.checks.is_empty()
+                    && summary.scenarios[*id].verdicts.graded() == 0
+            })
+            .map(|(id, _)| &**id)
+            .collect();
+        match ungraded.as_slice() {
+            [] => {}
+            [first, rest @ ..] if rest.len() > 2 => self
+                .doubts
+                .push(format!("no call was graded in {first} and {} more scenarios", rest.len())),
+            few => self.doubts.push(format!("no call was graded in {}", few.join(", "))),
+        }
+    }
+
+    fn weigh_pass_rate(&mut self, summary: &Summary, floor: Option<f64>) {
+        let failed = summary.verdicts.fail;
+        match (floor, summary.pass_rate.value) {
+            (Some(floor), Some(rate)) if rate < floor => {
+                self.breaches.push(format!(
+                    "the pass rate is {:.1}%, under {}%",
+                    (rate * 1e3).floor() / 10.0,
+                    (floor * 1e6).round() / 1e4
+                ));
+            }
+            (None, _) if failed > 0 => {
+                self.breaches.push(format!("{failed} failed, and with no gate.pass_rate none may"))
+            }
+            _ => {}
+        }
+    }
+
+    fn weigh_blocking_checks(&mut self, summary: &Summary) {
+        let mut totals = BTreeMap::<&str, (u64, u64)>::new();
+        for check in summary
+            .scenarios
+            .values()
+            .flat_map(|scenario| &scenario.checks)
+            .filter(|check| check.blocking)
+        {
+            let (failed, erred) = totals.entry(&check.name).or_default();
+            (*failed, *erred) = (*failed + check.fail, *erred + check.error);
+        }
+        for (name, (failed, erred)) in totals {
+            self.breaches.extend(
+                (failed > 0)
+                    .then(|| format!("the blocking check {name} failed on {failed} of the calls")),
+            );
+            self.doubts.extend((erred > 0).then(|| {
+                format!("the blocking check {name} could not be applied to {erred} of the calls")
+            }));
+        }
+    }
+
+    fn weigh_latency(
+        &mut self,
+        summary: &Summary,
+        &LatencyLimit { measure, percentile, max_ms }: &LatencyLimit,
+    ) {
+        let turns = match measure {
+            Measure::First => &summary.latency.first_ms,
+            Measure::Total => &summary.latency.total_ms,
+        };
+        let key = format!("{}_p{percentile}", <&str>::from(measure));
+        match turns.at(percentile) {
+            Some(ms) if ms <= max_ms => {}
+            Some(ms) => self.breaches.push(format!("{key} is {ms:.1} ms, over {max_ms} ms")),
+            None if turns.count == 0 => {
+                self.doubts.push(format!("no turn was timed, so {key} is unknown"))
+            }
+            None => self.breaches.push(format!("{key} falls on a turn that went unanswered")),
+        }
+    }
+}

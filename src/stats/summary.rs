@@ -1,0 +1,147 @@
+//! `summary.json`.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::gate::GateResult;
+use super::{Percentiles, Rate};
+use crate::record::{End, RunState, Tier, Tokens, Verdict};
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub seed: u64,
+    pub state: RunState,
+    /// From the start of the run to the end of its last call.
+    pub duration_ms: f64,
+    pub calls: CallCounts,
+    pub verdicts: Verdicts,
+    pub pass_rate: Rate,
+    /// For each k, the chance that k trials of a scenario all pass, averaged over scenarios.
+    pub pass_k: BTreeMap<u64, f64>,
+    pub latency: Latency,
+    pub writes: Writes,
+    pub tools: BTreeMap<Tier, u64>,
+    pub ends: BTreeMap<End, u64>,
+    pub tokens: TokenUse,
+    /// Caller lines that a guard refused.
+    pub lines_refused: u64,
+    /// Calls that ended before one of their twists.
+    pub twists_missed: u64,
+    pub scenarios: BTreeMap<Arc<str>, ScenarioSummary>,
+    /// Why calls did not pass, commonest first.
+    pub failures: Vec<Failure>,
+    pub gate: GateResult,
+}
+
+#[derive(Serialize)]
+pub struct CallCounts {
+    pub planned: u64,
+    pub finished: u64,
+    pub dropped: u64,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Verdicts {
+    pub pass: u64,
+    pub fail: u64,
+    pub invalid: u64,
+    pub error: u64,
+    pub ungraded: u64,
+}
+
+impl Verdicts {
+    pub fn graded(&self) -> u64 {
+        self.pass + self.fail
+    }
+
+    pub fn total(&self) -> u64 {
+        self.graded() + self.invalid + self.error + self.ungraded
+    }
+
+    pub fn rate(&self) -> Rate {
+        Rate::of(self.pass, self.graded())
+    }
+}
+
+impl AddAssign<Verdict> for Verdicts {
+    fn add_assign(&mut self, verdict: Verdict) {
+        *match verdict {
+            Verdict::Pass => &mut self.pass,
+            Verdict::Fail => &mut self.fail,
+            Verdict::Invalid => &mut self.invalid,
+            Verdict::Error => &mut self.error,
+            Verdict::Ungraded => &mut self.ungraded,
+        } += 1;
+    }
+}
+
+#[derive(Serialize)]
+pub struct Latency {
+    pub first_ms: Percentiles,
+    pub total_ms: Percentiles,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Writes {
+    /// Those that we answered.
+    pub blocked: u64,
+    /// Those that the agent ran itself.
+    pub observed: u64,
+}
+
+#[derive(Serialize)]
+pub struct TokenUse {
+    pub agent: Spending,
+    pub caller: Spending,
+}
+
+#[derive(Serialize)]
+pub struct Spending {
+    #[serde(flatten)]
+    pub tokens: Tokens,
+    /// Dollars, if the project gives a price.
+    pub cost: Option<f64>,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct ScenarioSummary {
+    pub planned: u64,
+    pub verdicts: Verdicts,
+    pub pass_rate: Rate,
+    pub checks: Vec<CheckCounts>,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct CheckCounts {
+    pub name: Arc<str>,
+    pub blocking: bool,
+    pub pass: u64,
+    pub fail: u64,
+    #[serde(rename = "n/a")]
+    pub not_applicable: u64,
+    pub error: u64,
+    /// The earliest trial that it failed or erred on.
+    pub example: Option<Example>,
+}
+
+/// Calls of one scenario that did not pass, for one cause.
+#[derive(Clone, Serialize)]
+pub struct Failure {
+    pub scenario: Arc<str>,
+    pub verdict: Verdict,
+    /// A check's name, or a fault such as `agent timeout`.
+    pub cause: String,
+    pub count: u64,
+    pub example: Example,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Example {
+    pub call: String,
+    pub reason: String,
+    #[serde(skip)]
+    pub(super) trial: u64,
+}

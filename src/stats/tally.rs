@@ -1,0 +1,194 @@
+//! Running totals over the calls of a run. The order in which calls are added changes nothing.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::gate;
+use super::latency::Latencies;
+use super::rate::pass_k;
+use super::summary::{
+    CallCounts, CheckCounts, Example, Failure, Latency, ScenarioSummary, Spending, Summary,
+    TokenUse, Verdicts, Writes,
+};
+use crate::record::{
+    Access, Call, CheckResult, End, Event, Grade, Manifest, Outcome, Price, Tier, Tokens, Usage,
+    Verdict,
+};
+
+const LARGEST_K: u64 = 10;
+
+pub struct Tally {
+    pub verdicts: Verdicts,
+    first: Latencies,
+    total: Latencies,
+    writes: Writes,
+    tools: BTreeMap<Tier, u64>,
+    ends: BTreeMap<End, u64>,
+    usage: Usage,
+    lines_refused: u64,
+    twists_missed: u64,
+    duration_ms: f64,
+    scenarios: BTreeMap<Arc<str>, ScenarioSummary>,
+    failures: BTreeMap<(Arc<str>, Verdict, String), (u64, Example)>,
+}
+
+impl Default for Tally {
+    fn default() -> Self {
+        Self {
+            verdicts: Verdicts::default(),
+            first: Latencies::new(4),
+            total: Latencies::new(4),
+            writes: Writes::default(),
+            tools: BTreeMap::new(),
+            ends: BTreeMap::new(),
+            usage: Usage::default(),
+            lines_refused: 0,
+            twists_missed: 0,
+            duration_ms: 0.0,
+            scenarios: BTreeMap::new(),
+            failures: BTreeMap::new(),
+        }
+    }
+}
+
+impl Tally {
+    pub fn add(&mut self, call: &Call, grade: &Grade) {
+        self.verdicts += grade.verdict;
+        *self.ends.entry(call.end).or_default() += 1;
+        self.usage.agent += call.usage.agent;
+        self.usage.caller += call.usage.caller;
+        self.lines_refused += call.rejected.len() as u64;
+        self.twists_missed += u64::from(call.twists_missed > 0 && call.faults.is_empty());
+        self.duration_ms =
+            self.duration_ms.max(call.started_ms.unwrap_or(0.0) + call.duration_ms.unwrap_or(0.0));
+        call.events.iter().for_each(|event| self.add_event(event));
+
+        let scenario = self.scenarios.entry(call.scenario.clone()).or_default();
+        scenario.verdicts += grade.verdict;
+        grade.checks.iter().for_each(|result| add_check(&mut scenario.checks, call, result));
+        if let Some((cause, reason)) = grade.cause(call) {
+            let entry = self.failures.entry((call.scenario.clone(), grade.verdict, cause));
+            let (count, example) = entry.or_insert_with(|| (0, example(call, reason)));
+            *count += 1;
+            keep_earliest(example, call, reason);
+        }
+    }
+
+    fn add_event(&mut self, event: &Event) {
+        match event {
+            Event::Caller(_) => {}
+            Event::Agent(turn) => {
+                self.first.add(turn.first_ms, turn.unanswered);
+                self.total.add(turn.total_ms, turn.unanswered || turn.failed);
+            }
+            Event::Tool(tool) => {
+                *self.tools.entry(tool.tier).or_default() += 1;
+                match (tool.access, tool.tier) {
+                    (Access::Read, _) => {}
+                    (Access::Write, Tier::Observed) => self.writes.observed += 1,
+                    (Access::Write, _) => self.writes.blocked += 1,
+                }
+            }
+        }
+    }
+
+    pub fn summary(&self, manifest: &Manifest) -> Summary {
+        let mut scenarios = self.scenarios.clone();
+        for (id, plan) in &manifest.scenarios {
+            let scenario = scenarios.entry(id.clone()).or_default();
+            (scenario.planned, scenario.pass_rate) = (plan.planned, scenario.verdicts.rate());
+        }
+        let mut failures: Vec<_> = (self.failures.clone().into_iter())
+            .map(|((scenario, verdict, cause), (count, example))| Failure {
+                scenario,
+                verdict,
+                cause,
+                count,
+                example,
+            })
+            .collect();
+        failures.sort_by_key(|failure| (failure.verdict, Reverse(failure.count)));
+        let spending = |tokens: Tokens, price: Option<Price>| Spending {
+            tokens,
+            cost: price.map(|price| price.of(tokens)),
+        };
+        let planned = scenarios.values().map(|scenario| scenario.planned).sum();
+        let mut summary = Summary {
+            seed: manifest.seed,
+            state: manifest.state,
+            duration_ms: self.duration_ms.round(),
+            calls: CallCounts { planned, finished: self.verdicts.total(), dropped: 0 },
+            verdicts: self.verdicts,
+            pass_rate: self.verdicts.rate(),
+            pass_k: mean_pass_k(&scenarios),
+            latency: Latency {
+                first_ms: self.first.percentiles(),
+                total_ms: self.total.percentiles(),
+            },
+            writes: self.writes,
+            tools: self.tools.clone(),
+            ends: self.ends.clone(),
+            tokens: TokenUse {
+                agent: spending(self.usage.agent, manifest.prices.agent),
+                caller: spending(self.usage.caller, manifest.prices.caller),
+            },
+            lines_refused: self.lines_refused,
+            twists_missed: self.twists_missed,
+            scenarios,
+            failures,
+            gate: gate::GateResult::default(),
+        };
+        summary.gate = gate::judge(&summary, manifest);
+        summary
+    }
+}
+
+fn add_check(all: &mut Vec<CheckCounts>, call: &Call, result: &CheckResult) {
+    let at = all.iter().position(|counts| counts.name == result.name).unwrap_or_else(|| {
+        all.push(CheckCounts {
+            name: result.name.clone(),
+            blocking: result.blocking,
+            ..CheckCounts::default()
+        });
+        all.len() - 1
+    });
+    let counts = &mut all[at];
+    *match result.result {
+        Outcome::Pass => &mut counts.pass,
+        Outcome::Fail => &mut counts.fail,
+        Outcome::NotApplicable => &mut counts.not_applicable,
+        Outcome::Error => &mut counts.error,
+    } += 1;
+    if matches!(result.result, Outcome::Fail | Outcome::Error) {
+        keep_earliest(
+            counts.example.get_or_insert_with(|| example(call, &result.reason)),
+            call,
+            &result.reason,
+        );
+    }
+}
+
+fn example(call: &Call, reason: &str) -> Example {
+    Example { call: call.id.clone(), reason: reason.into(), trial: call.trial }
+}
+
+fn keep_earliest(kept: &mut Example, call: &Call, reason: &str) {
+    if call.trial < kept.trial {
+        *kept = example(call, reason);
+    }
+}
+
+fn mean_pass_k(scenarios: &BTreeMap<Arc<str>, ScenarioSummary>) -> BTreeMap<u64, f64> {
+    let graded: Vec<_> = scenarios
+        .values()
+        .map(|scenario| scenario.verdicts)
+        .filter(|counts| counts.graded() > 0)
+        .collect();
+    let fewest = graded.iter().map(Verdicts::graded).min().unwrap_or(0);
+    let mean = |k| {
+        graded.iter().map(|counts| pass_k(counts.pass, counts.graded(), k)).sum::<f64>()
+            / graded.len() as f64
+    };
+    (1..=fewest.min(LARGEST_K)).map(|k| (k, mean(k))).collect()
+}

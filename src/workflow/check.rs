@@ -1,0 +1,49 @@
+//! `ringers check`.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::preflight::{self, Rigour};
+use super::{Context, Exit, Stop};
+use crate::record::Access;
+use crate::report::plural;
+
+pub async fn check(context: &Context, connect: bool) -> Result<Exit, Stop> {
+    let (project, warnings) = context.project()?;
+    if connect {
+        preflight::try_endpoints(
+            &project,
+            &project.scenarios[0],
+            project.caller.as_deref(),
+            Rigour::Strict,
+        )
+        .await?;
+    }
+    let catalog = project.toolbox.catalog();
+    let (reads, writes): (Vec<_>, Vec<_>) =
+        catalog.names().partition(|tool| catalog.access(tool) == Access::Read);
+    let live: Vec<_> = project.toolbox.live_servers().map(|(tool, _)| tool).collect();
+    let checks: BTreeSet<_> = project.checks.values().flat_map(|checks| checks.names()).collect();
+    let scenarios: Vec<_> = project.checks.keys().collect();
+    let result = json!({
+        "scenarios": scenarios, "personas": project.personas, "checks": checks,
+        "tools": {"reads": reads, "live": live, "writes": writes},
+        "warnings": warnings, "connected": connect,
+    });
+    context.print(&result, || {
+        let counts =
+            [(scenarios.len(), "scenario"), (project.personas, "persona"), (checks.len(), "check")];
+        let mut text = format!(
+            "The project is valid: {}.",
+            counts.map(|(count, noun)| plural(count as u64, noun)).join(", ")
+        );
+        for (label, tools) in
+            [("Reads", &reads), ("Live reads", &live), ("Writes, never passed on", &writes)]
+        {
+            text.extend((!tools.is_empty()).then(|| format!("\n{label}: {}", tools.join(", "))));
+        }
+        text + if connect { "\nThe endpoints answer." } else { "" }
+    });
+    Ok(Exit::Success)
+}

@@ -1,0 +1,77 @@
+//! Which scenarios and calls the command line asks for.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Stop;
+use crate::schedule::{Scenario, Slot};
+use crate::settings::suggest;
+
+/// Those that are named, if any are, and that have one of the tags, if any are given.
+pub fn scenarios(
+    all: &[Arc<Scenario>],
+    names: &[String],
+    tags: &[String],
+) -> Result<Vec<Arc<Scenario>>, Stop> {
+    let known_tags: BTreeSet<_> =
+        all.iter().flat_map(|scenario| &scenario.tags).map(String::as_str).collect();
+    if let Some(tag) = tags.iter().find(|tag| !known_tags.contains(tag.as_str())) {
+        return Err(Stop::bad_input(format!(
+            "no scenario has the tag `{tag}`\n  help: {}",
+            suggest(tag, known_tags)
+        )));
+    }
+    let named: Vec<_> =
+        names.iter().map(|name| find(all, id_in(name))).collect::<Result<_, _>>()?;
+    let is_named = |scenario: &Arc<Scenario>| {
+        named.is_empty() || named.iter().any(|other| other.id == scenario.id)
+    };
+    let is_tagged = |scenario: &Arc<Scenario>| {
+        tags.is_empty() || tags.iter().any(|tag| scenario.tags.contains(tag))
+    };
+    let chosen: Vec<_> =
+        all.iter().filter(|scenario| is_named(scenario) && is_tagged(scenario)).cloned().collect();
+    if chosen.is_empty() {
+        return Err(Stop::bad_input("none of the named scenarios has one of those tags"));
+    }
+    Ok(chosen)
+}
+
+/// The calls with these ids, each once.
+pub fn calls(all: &[Arc<Scenario>], ids: &[String]) -> Result<Vec<Slot>, Stop> {
+    let parsed = ids.iter().map(|id| {
+        let parts = id
+            .rsplit_once('-')
+            .and_then(|(scenario, trial)| Some((scenario, trial.parse::<u64>().ok()?)));
+        parts.ok_or_else(|| {
+            Stop::bad_input(format!(
+                "`{id}` is not a call's id\n  help: write the scenario and the trial, as in {}-0",
+                all[0].id
+            ))
+        })
+    });
+    let distinct: BTreeSet<_> = parsed.collect::<Result<_, _>>()?;
+    distinct
+        .into_iter()
+        .map(|(scenario, trial)| Ok(Slot { scenario: find(all, scenario)?, trial }))
+        .collect()
+}
+
+/// Shells complete file names, so `scenarios/a.toml` means `a`.
+fn id_in(name: &str) -> &str {
+    let path = Path::new(name);
+    path.file_stem()
+        .and_then(|stem| stem.to_str())
+        .filter(|_| name.ends_with(".toml"))
+        .unwrap_or(name)
+}
+
+fn find(all: &[Arc<Scenario>], id: &str) -> Result<Arc<Scenario>, Stop> {
+    all.iter().find(|scenario| *scenario.id == *id).cloned().ok_or_else(|| {
+        Stop::bad_input(format!(
+            "there is no scenario `{id}`\n  help: {}",
+            suggest(id, all.iter().map(|scenario| &*scenario.id))
+        ))
+    })
+}
