@@ -17,6 +17,7 @@ mod report;
 mod schedule;
 mod seed;
 mod settings;
+mod spoken;
 mod stats;
 mod template;
 mod tools;

@@ -11,23 +11,27 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
-use tokio_util::sync::CancellationToken;
 
-use super::end_by;
+use super::crosstalk::Details;
 use super::turn::{Closing, Turn};
-use crate::agent::{Dialled, Line, LineEvent, Opening, Signal};
+use super::{PlannedCall, Venue, end_by};
+use crate::agent::{Line, LineEvent, Opening, Signal};
 use crate::caller::{self, Caller, Effort};
 use crate::record::{
-    Call, CallerTurn, End, Event, Fault, FaultKind, Party, Tier, ToolCall, millis,
+    Call, CallerTurn, End, Event, Fault, FaultKind, Party, Tier, ToolCall, Usage, millis,
 };
+use crate::seed::Seed;
+use crate::template::Scope;
 use crate::tools::{Action, Resolver, Timing, ToolOutcome};
 
 type Step = ControlFlow<End>;
 
-pub struct Conversation {
-    call: Call,
+pub struct Conversation<'a> {
+    venue: &'a Venue,
+    call: Box<Call>,
+    details: Details,
+    pause_seed: Seed,
     start: Instant,
-    timeout: Duration,
     line: Box<dyn Line>,
     resolver: Resolver,
     /// The caller, unless it is away in `thinking`.
@@ -50,6 +54,7 @@ struct Thought {
     caller: Box<Caller>,
     line: Result<Option<caller::Line>, Fault>,
     effort: Effort,
+    took: Duration,
 }
 
 /// A tool call that is being answered.
@@ -60,21 +65,41 @@ struct Ask {
     action: Option<Action>,
 }
 
-impl Conversation {
-    pub fn new(
-        call: Call,
-        caller: Caller,
-        dialled: Dialled,
-        resolver: Resolver,
-        timeout: Duration,
-        start: Instant,
-    ) -> Box<Self> {
+impl<'a> Conversation<'a> {
+    /// Dials the agent, or gives the record of a call that could not start.
+    pub fn begin(venue: &'a Venue, planned: PlannedCall) -> Result<Box<Self>, Box<Call>> {
+        let (start, PlannedCall { mut call, part, persona, mocks, seed }) =
+            (Instant::now(), planned);
+        (call.twists_missed, call.duration_ms) = (part.twist_count(), Some(0.0));
+        if !call.faults.is_empty() {
+            return Err(call);
+        }
+        let scope = Scope::of(&call);
+        let caller = Caller::new(
+            &venue.player,
+            part,
+            persona.as_deref(),
+            &call,
+            scope.clone(),
+            seed.branch("caller"),
+        );
+        let (caller, dialled) =
+            match caller.and_then(|caller| Ok((caller, venue.agent.protocol.dial(&scope)?))) {
+                Ok(both) => both,
+                Err(fault) => {
+                    call.end = end_by(&fault);
+                    call.faults.push(fault);
+                    return Err(call);
+                }
+            };
         let mut this = Box::new(Self {
+            venue,
+            details: Details::of(&call.caller),
             call,
+            pause_seed: seed.branch("pauses"),
             start,
-            timeout,
             line: dialled.line,
-            resolver,
+            resolver: Resolver::new(venue.toolbox.clone(), mocks, scope, seed.branch("faults")),
             caller: Some(caller.into()),
             thinking: None,
             unanswered_speech: String::new(),
@@ -90,20 +115,17 @@ impl Conversation {
             Opening::Agent => this.turn = Some(Turn::timed(start)),
             Opening::Greeting => this.turn = Some(Turn::unprompted(start)),
         }
-        this
+        Ok(this)
     }
 
-    pub async fn hold(mut self: Box<Self>, hang_up: &CancellationToken) -> Call {
-        let mut alarm = pin!(sleep_until(self.start + self.timeout));
-        let mut hung_up = pin!(hang_up.cancelled());
+    pub async fn hold(mut self: Box<Self>) -> Box<Call> {
+        let mut alarm = pin!(sleep_until(self.start + self.venue.agent.timeout));
+        let mut hung_up = pin!(self.venue.hang_up.cancelled());
         let end = poll_fn(|context| {
             loop {
                 let step = match self.poll_parties(context) {
                     Poll::Ready(step) => step,
-                    Poll::Pending if hung_up.as_mut().poll(context).is_ready() => self.fail(
-                        Fault::new(Party::Harness, FaultKind::Interrupted, "the run was stopped"),
-                        Instant::now(),
-                    ),
+                    Poll::Pending if hung_up.as_mut().poll(context).is_ready() => self.cut(),
                     Poll::Pending => {
                         let Some(due) = self.next_alarm() else { return Poll::Pending };
                         if alarm.deadline() != due {
@@ -120,7 +142,11 @@ impl Conversation {
         })
         .await;
         self.line.send(Signal::HangUp);
-        Call { end, state: self.resolver.into_state(), ..self.call }
+        let Self { venue, mut call, details, resolver, start, .. } = *self;
+        (call.end, call.state, call.duration_ms) =
+            (end, resolver.into_state(), Some(millis(start.elapsed())));
+        call.crosstalk = Some(venue.watch.review(&call, details));
+        call
     }
 
     fn poll_parties(&mut self, context: &mut Context) -> Poll<Step> {
@@ -173,11 +199,27 @@ impl Conversation {
                 };
                 self.call.events.push(Event::Tool(seen));
             }
-            LineEvent::TokensUsed(tokens) => self.call.usage.agent += tokens,
+            LineEvent::TokensUsed(agent) => return self.spend(Usage { agent, ..Usage::default() }),
             LineEvent::CallEnded { transferred } => return self.agent_ends_call(transferred, at),
             LineEvent::Fault(fault) => return self.fail(fault, at),
         }
         Continue(())
+    }
+
+    fn spend(&mut self, usage: Usage) -> Step {
+        self.call.usage += usage;
+        if self.venue.budget.as_ref().is_some_and(|budget| !budget.spend(usage)) {
+            self.venue.hang_up.cancel();
+            return self.cut();
+        }
+        Continue(())
+    }
+
+    fn cut(&mut self) -> Step {
+        self.fail(
+            Fault::new(Party::Harness, FaultKind::Interrupted, "the run was stopped"),
+            Instant::now(),
+        )
     }
 
     fn turn_at(&mut self, at: Instant) -> &mut Turn {
@@ -216,18 +258,32 @@ impl Conversation {
         let Some(mut caller) = self.caller.take() else { return };
         let mut heard = std::mem::take(&mut self.unanswered_speech);
         heard.extend(self.turn.as_ref().map(Turn::text));
+        // One who cuts in has been thinking while the agent spoke.
+        let pauses = Some(self.venue.pauses).filter(|_| self.turn.is_none());
+        self.pause_seed = self.pause_seed.nth(0);
+        let (since, seed) = (Instant::now(), self.pause_seed);
         self.thinking = Some(Box::pin(async move {
             let mut effort = Effort::default();
             let line = caller.next_line(&heard, &mut effort).await;
-            Thought { caller, line, effort }
+            let took = since.elapsed();
+            if let (Some(pauses), Ok(Some(line))) = (pauses, &line) {
+                // The model's time counts toward the pause, so that its speed does not shape the load.
+                let pause = pauses.before(&line.text, seed);
+                if pause > took {
+                    sleep_until(since + pause).await;
+                }
+            }
+            Thought { caller, line, effort, took }
         }));
     }
 
-    fn on_thought(&mut self, Thought { caller, line, effort }: Thought) -> Step {
+    fn on_thought(&mut self, Thought { caller, line, effort, took }: Thought) -> Step {
+        self.call.left_path = caller.has_left_path();
         (self.caller, self.thinking) = (Some(caller), None);
-        self.call.usage.caller += effort.tokens;
         self.call.quota_ms += millis(effort.waited);
+        self.call.caller_ms += millis(took);
         self.call.rejected.extend(effort.rejected);
+        self.spend(Usage { caller: effort.tokens, ..Usage::default() })?;
         match line {
             Err(fault) => return self.fail(fault, Instant::now()),
             Ok(None) if self.turn.is_none() => return Break(End::CallerHungUp),
@@ -243,6 +299,8 @@ impl Conversation {
             self.line.send(Signal::Interrupt);
             self.close_turn(Closing::Interrupted, now);
         }
+        let run_ms = self.call.started_ms.unwrap_or(0.0) + millis(now - self.start);
+        self.venue.watch.hear(&mut self.details, &self.call.id, &line.text, run_ms);
         self.line.send(Signal::Say(&line.text));
         self.turn = Some(Turn::timed(now));
         self.ending = line.last.then_some(End::CallerHungUp);
@@ -254,6 +312,8 @@ impl Conversation {
             at_ms,
             text: Some(line.text),
             twist: line.twist,
+            by: Some(line.by),
+            last: line.last,
         }));
     }
 
@@ -305,7 +365,12 @@ impl Conversation {
     }
 
     fn next_alarm(&self) -> Option<Instant> {
-        self.turn.as_ref()?.deadline(self.timeout).into_iter().chain(self.interruption_due()).min()
+        self.turn
+            .as_ref()?
+            .deadline(self.venue.agent.timeout)
+            .into_iter()
+            .chain(self.interruption_due())
+            .min()
     }
 
     fn on_alarm(&mut self, due: Instant) -> Step {
@@ -318,7 +383,8 @@ impl Conversation {
             self.close_turn(Closing::Abandoned, now);
             return Break(End::CallerHungUp);
         }
-        let message = format!("the agent did not finish its turn within {:?}", self.timeout);
+        let message =
+            format!("the agent did not finish its turn within {:?}", self.venue.agent.timeout);
         self.fail(Fault::new(Party::Agent, FaultKind::Timeout, message), now)
     }
 

@@ -1,26 +1,32 @@
 //! One conversation: the only place that knows caller, agent and tools together.
 
+mod budget;
 mod conversation;
+mod crosstalk;
 mod turn;
 
 use std::sync::Arc;
+use std::time::Duration;
 
+pub use budget::Budget;
 use conversation::Conversation;
-use tokio::time::Instant;
+pub use crosstalk::Watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::Agent;
-use crate::caller::{Caller, CallerPart, Persona, Player};
-use crate::record::{Call, End, Fault, FaultKind, Party, millis};
+use crate::caller::{CallerPart, Persona, Player};
+use crate::record::{Call, End, Fault, FaultKind, Party};
 use crate::seed::Seed;
-use crate::template::Scope;
-use crate::tools::{Mock, Resolver, Toolbox};
+use crate::tools::{Mock, Toolbox};
 
 /// What all the calls of a run share.
-pub struct Stage {
+pub struct Venue {
     pub agent: Arc<Agent>,
     pub player: Player,
     pub toolbox: Arc<Toolbox>,
+    pub pauses: Pauses,
+    pub watch: Watch,
+    pub budget: Option<Budget>,
     /// Cuts every live call short.
     pub hang_up: CancellationToken,
 }
@@ -28,54 +34,40 @@ pub struct Stage {
 /// A call that is ready to be placed.
 pub struct PlannedCall {
     /// The record so far: who is calling, and why.
-    pub call: Call,
+    pub call: Box<Call>,
     pub part: Arc<CallerPart>,
     pub persona: Option<Arc<Persona>>,
     pub mocks: Arc<[Mock]>,
     pub seed: Seed,
 }
 
-/// Always gives a record: whatever goes wrong is a fault in it.
-pub async fn place(stage: &Stage, planned: PlannedCall) -> Call {
-    let start = Instant::now();
-    let mut call = match begin(stage, planned, start) {
-        Ok(conversation) => conversation.hold(&stage.hang_up).await,
-        Err(call) => *call,
-    };
-    call.duration_ms = Some(millis(start.elapsed()));
-    call
+/// The time that a person would take over a line.
+#[derive(Clone, Copy, Default)]
+pub struct Pauses {
+    /// The mean; each pause is from half of this to one and a half times it.
+    pub think: Duration,
+    pub words_per_minute: Option<u32>,
 }
 
-fn begin(
-    stage: &Stage,
-    planned: PlannedCall,
-    start: Instant,
-) -> Result<Box<Conversation>, Box<Call>> {
-    let PlannedCall { mut call, part, persona, mocks, seed } = planned;
-    call.twists_missed = part.twist_count();
-    if !call.faults.is_empty() {
-        return Err(call.into());
+impl Pauses {
+    fn before(self, line: &str, seed: Seed) -> Duration {
+        let speaking = self
+            .words_per_minute
+            .map(|pace| Duration::from_secs(60) * line.split_whitespace().count() as u32 / pace);
+        self.think.mul_f64(0.5 + seed.fraction()) + speaking.unwrap_or_default()
     }
-    let scope = Scope::of(&call);
-    let caller = Caller::new(
-        &stage.player,
-        part,
-        persona.as_deref(),
-        &call,
-        scope.clone(),
-        seed.branch("caller"),
-    );
-    match caller.and_then(|caller| Ok((caller, stage.agent.protocol.dial(&scope)?))) {
-        Ok((caller, dialled)) => {
-            let resolver =
-                Resolver::new(stage.toolbox.clone(), mocks, scope, seed.branch("faults"));
-            Ok(Conversation::new(call, caller, dialled, resolver, stage.agent.timeout, start))
-        }
-        Err(fault) => {
-            call.end = end_by(&fault);
-            call.faults.push(fault);
-            Err(call.into())
-        }
+}
+
+/// Always gives a record: whatever goes wrong is a fault in it.
+pub fn place(venue: &Venue, planned: PlannedCall) -> impl Future<Output = Box<Call>> {
+    let begun = Conversation::begin(venue, planned);
+    async move {
+        let call = match begun {
+            Ok(conversation) => conversation.hold().await,
+            Err(call) => call,
+        };
+        venue.budget.iter().for_each(|budget| budget.settle(call.usage));
+        call
     }
 }
 

@@ -9,6 +9,7 @@ mod guard;
 mod llm;
 mod part;
 mod prompt;
+mod replay;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -22,19 +23,22 @@ use farewell::is_farewell;
 pub use llm::CallerModel;
 use llm::{LlmCaller, split_marker};
 pub use part::{CallerPart, Persona};
+pub use replay::Recordings;
+use replay::{Moment, Replay};
 
-use crate::record::{Call, Fault, Rejected, Tokens};
+use crate::record::{Call, Fault, Rejected, Source, Tokens};
 use crate::seed::Seed;
 use crate::template::{Scope, Template};
 
 /// How far into a reply a caller who `interrupts` cuts in.
 const HABITUAL_INTERRUPTION: Duration = Duration::from_millis(500);
 
-/// Who makes up the lines that a script does not give.
-#[derive(Clone)]
-pub enum Player {
-    Builtin,
-    Model(Arc<CallerModel>),
+/// Who makes up the lines that a script does not give: the first of these that has one, or else
+/// the built-in caller.
+#[derive(Clone, Default)]
+pub struct Player {
+    pub recordings: Option<Arc<Recordings>>,
+    pub model: Option<Arc<CallerModel>>,
 }
 
 enum Improviser {
@@ -48,6 +52,7 @@ pub struct Caller {
     part: Arc<CallerPart>,
     scope: Scope,
     brief: Brief,
+    replay: Option<Box<Replay>>,
     improviser: Improviser,
     turns: u32,
     twists_landed: usize,
@@ -62,6 +67,7 @@ pub struct Line {
     pub farewell: bool,
     /// Which twist this carries out, from 1.
     pub twist: Option<usize>,
+    pub by: Source,
 }
 
 /// What it took to come up with a line.
@@ -92,10 +98,12 @@ impl Caller {
             behaviours: persona.map(|persona| persona.behaviours.clone()).unwrap_or_default(),
             seed,
         };
-        let improviser = match player {
+        let recordings = player.recordings.as_ref().filter(|_| part.goal.is_some());
+        let replay = recordings.map(|recordings| Replay::new(recordings, call, &brief).into());
+        let improviser = match &player.model {
             _ if part.goal.is_none() => Improviser::Nobody,
-            Player::Builtin => Improviser::Builtin(Builtin::default()),
-            Player::Model(model) => {
+            None => Improviser::Builtin(Builtin::default()),
+            Some(model) => {
                 let off = part
                     .guards_off
                     .iter()
@@ -113,6 +121,7 @@ impl Caller {
             part,
             scope,
             brief,
+            replay,
             improviser,
             turns: 0,
             twists_landed: 0,
@@ -122,6 +131,10 @@ impl Caller {
 
     pub fn is_out_of_turns(&self) -> bool {
         self.turns >= self.part.max_turns
+    }
+
+    pub fn has_left_path(&self) -> bool {
+        self.replay.as_ref().is_some_and(|replay| replay.has_left_path)
     }
 
     /// Whether both sides have now said goodbye.
@@ -151,7 +164,7 @@ impl Caller {
     ) -> Result<Option<Line>, Fault> {
         let (part, landed) = (self.part.clone(), self.twists_landed);
         let scripted = part.script.get(self.turns as usize);
-        let Utterance { text, last: signs_off } = match scripted {
+        let (Utterance { text, last: signs_off }, by) = match scripted {
             Some(line) => self.recite(&line.say, heard)?,
             None => self.improvise(heard, effort).await?,
         };
@@ -166,27 +179,53 @@ impl Caller {
             last,
             farewell: self.said_farewell,
             twist,
+            by,
         }))
     }
 
-    fn recite(&mut self, words: &Template, heard: &str) -> Result<Utterance, Fault> {
+    fn recite(&mut self, words: &Template, heard: &str) -> Result<(Utterance, Source), Fault> {
         let line = split_marker(words.render(&self.scope)?.into());
-        match &mut self.improviser {
-            Improviser::Nobody => {}
-            Improviser::Builtin(builtin) => builtin.note(&self.brief, heard, &line.text),
-            Improviser::Model(model) => model.note(heard, &line.text),
-        }
-        Ok(line)
+        self.note(heard, &line.text);
+        Ok((line, Source::Script))
     }
 
-    async fn improvise(&mut self, heard: &str, effort: &mut Effort) -> Result<Utterance, Fault> {
+    /// Keeps the improviser up with a line that was not its own.
+    fn note(&mut self, heard: &str, line: &str) {
+        match &mut self.improviser {
+            Improviser::Nobody => {}
+            Improviser::Builtin(builtin) => builtin.note(&self.brief, heard, line),
+            Improviser::Model(model) => model.note(heard, line),
+        }
+    }
+
+    async fn improvise(
+        &mut self,
+        heard: &str,
+        effort: &mut Effort,
+    ) -> Result<(Utterance, Source), Fault> {
         let part = self.part.clone();
         let next_twist = part.twists.get(self.twists_landed);
         let mut twist = next_twist.filter(|twist| twist.after_turn == self.turns);
+        let moment = Moment {
+            twists_landed: self.twists_landed,
+            is_twist: twist.is_some(),
+            is_opening: self.turns == 0,
+        };
+        let is_scripted = twist.is_some_and(|twist| twist.then.is_none());
+        if let Some(line) = self
+            .replay
+            .as_mut()
+            .filter(|_| !is_scripted)
+            .and_then(|replay| replay.answer(heard, moment, &self.brief))
+        {
+            self.twists_landed += usize::from(moment.is_twist);
+            self.note(heard, &line.text);
+            return Ok((line, Source::Replay));
+        }
         if let (None, Improviser::Builtin(builtin)) = (twist, &mut self.improviser) {
             let line = builtin.reply(&self.brief, heard, None);
             if !line.last || next_twist.is_none() {
-                return Ok(line);
+                return Ok((line, Source::Builtin));
             }
             // Sooner than planned is better than never.
             twist = next_twist;
@@ -194,14 +233,15 @@ impl Caller {
         self.twists_landed += usize::from(twist.is_some());
         let direction = render(twist.and_then(|twist| twist.then.as_ref()), &self.scope)?;
         match (&mut self.improviser, twist.and_then(|twist| twist.say.as_ref())) {
-            (Improviser::Model(model), say) if say.is_none() || direction.is_some() => {
-                model.reply(heard, direction.as_deref(), self.turns + 1, effort).await
-            }
+            (Improviser::Model(model), say) if say.is_none() || direction.is_some() => Ok((
+                model.reply(heard, direction.as_deref(), self.turns + 1, effort).await?,
+                Source::Model,
+            )),
             (_, Some(words)) => self.recite(words, heard),
             (Improviser::Builtin(builtin), None) => {
-                Ok(builtin.reply(&self.brief, heard, direction.as_deref()))
+                Ok((builtin.reply(&self.brief, heard, direction.as_deref()), Source::Builtin))
             }
-            (_, None) => Ok(Utterance { text: String::new(), last: true }),
+            (_, None) => Ok((Utterance { text: String::new(), last: true }, Source::Script)),
         }
     }
 }

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, value_parser};
+use clap::{Args, Parser, Subcommand};
 
+use super::placing::{CapacityArgs, RunArgs};
 use crate::project::Overlays;
-use crate::workflow::{CallerChoice, Context, RunOptions};
+use crate::workflow::Context;
 
 const EXIT_CODES: &str = "Exit codes: 0 the gate holds, 1 it fails, 2 bad usage or files, 3 no verdict can be trusted, 130 interrupted.";
 
@@ -42,7 +43,7 @@ pub enum Command {
     #[command(after_help = "Example: ringers demo --set caller.url=http://127.0.0.1:8080/v1")]
     Demo {
         /// Only serve the receptionist
-        #[arg(long, conflicts_with = "RunArgs")]
+        #[arg(long, conflicts_with_all = ["SelectionArgs", "LoadArgs", "ConductArgs", "call", "seed", "out", "resume"])]
         serve: bool,
         /// The loopback port for --serve; 0 picks a free one
         #[arg(long, default_value_t = 8787, requires = "serve")]
@@ -64,8 +65,21 @@ pub enum Command {
         connect: bool,
     },
     /// Place calls, then record, grade and report them
-    #[command(after_help = format!("Example: ringers run gas-smell --repeat 50\n\n{EXIT_CODES}"))]
+    #[command(after_help = format!("Examples:\n  ringers run gas-smell --repeat 50\n  ringers run --stage 20/s:1m --stage 100/s:5m --caller replay:runs/first\n\n{EXIT_CODES}"))]
     Run(RunArgs),
+    /// Search for the highest arrival rate at which the gate holds
+    #[command(after_help = "Example: ringers capacity --set gate.first_p95=1.5s --max-rate 200/s")]
+    Capacity(CapacityArgs),
+    /// Join the shards of a run, and exit by its gate
+    #[command(after_help = "Example: ringers merge shards/* --out runs/whole")]
+    Merge {
+        /// The shards' run folders
+        #[arg(required = true, value_name = "RUN")]
+        runs: Vec<PathBuf>,
+        /// The run folder to create
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
     /// Show a run's summary, or one transcript
     #[command(after_help = "Example: ringers show last gas-smell-3")]
     Show {
@@ -73,62 +87,19 @@ pub enum Command {
         run: PathBuf,
         /// A call's id
         call: Option<String>,
-        /// List every scenario and cause of failure
+        /// List every scenario, cause of failure and stretch of time
         #[arg(long, conflicts_with = "call")]
         all: bool,
     },
-}
-
-#[derive(Args)]
-pub struct RunArgs {
-    /// The scenarios to run [default: all]
-    #[arg(value_name = "SCENARIO")]
-    scenarios: Vec<String>,
-    /// Only scenarios with this tag (repeatable)
-    #[arg(long)]
-    tag: Vec<String>,
-    /// Place just this call, as in gas-smell-3; give the --seed that it had (repeatable)
-    #[arg(long, value_name = "ID", conflicts_with_all = ["scenarios", "tag", "repeat"])]
-    call: Vec<String>,
-    /// Trials of each scenario [default: 1; 5 in the demo]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=1_000_000_000))]
-    repeat: Option<u64>,
-    /// Calls at once
-    #[arg(long, value_name = "N", default_value_t = 8, value_parser = value_parser!(u32).range(1..=1_000_000))]
-    concurrency: u32,
-    /// Decides every identity, persona and injected fault [default: random]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    /// The run folder to create [default: runs/<time>]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// Who plays the customers [default: llm if there is a [caller] table]
-    #[arg(long, value_name = "WHO")]
-    caller: Option<CallerChoice>,
 }
 
 impl From<Common> for Context {
     fn from(Common { dir, profile, set, json }: Common) -> Self {
         Self {
             dir: dir.unwrap_or_default(),
-            overlays: Overlays { profile, assignments: set },
+            overlays: Overlays { profile, assignments: set, machines: None },
             json,
-        }
-    }
-}
-
-impl From<RunArgs> for RunOptions {
-    fn from(args: RunArgs) -> Self {
-        let RunArgs { scenarios, tag, call, repeat, concurrency, seed, out, caller } = args;
-        Self {
-            scenarios,
-            tags: tag,
-            calls: call,
-            repeat,
-            concurrency: concurrency as usize,
-            seed,
-            out,
-            caller,
+            is_demo: false,
         }
     }
 }

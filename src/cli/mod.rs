@@ -1,6 +1,7 @@
 //! Arguments in, exit code out.
 
 mod args;
+mod placing;
 
 use std::process::ExitCode;
 
@@ -13,8 +14,8 @@ use crate::workflow::{self, Exit, Stop};
 /// Runs the command that this process was started with.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    // Each live call holds a socket. If the limit stays low, the calls that hit it say so.
-    _ = rlimit::increase_nofile_limit(u64::MAX);
+    // Raises the limit on open files before anything needs it.
+    crate::http::socket_allowance();
     let has_one_core = std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
     let mut builder =
         if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
@@ -47,6 +48,8 @@ async fn dispatch(cli: Cli) -> Result<Exit, Stop> {
         }),
         Command::Check { connect } => workflow::check(&context, connect).await,
         Command::Run(run) => workflow::run(&context, run.into()).await,
+        Command::Capacity(search) => workflow::capacity(&context, search.into()).await,
+        Command::Merge { runs, out } => workflow::merge(&context, &runs, &out),
         Command::Show { run, call, all } => workflow::show(&context, &run, call.as_deref(), all),
     }
 }

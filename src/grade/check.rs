@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::evidence::Evidence;
-use super::{dead_air, says, tool};
+use super::{crosstalk, dead_air, says, tool};
 use crate::record::{CheckResult, Outcome};
 use crate::settings::{Place, Setting, Table};
 use crate::template::Names;
@@ -11,8 +11,14 @@ use crate::tools::Catalog;
 
 type Reader = fn(&mut Table, &Context) -> Option<Box<dyn Rule>>;
 
-const KINDS: [(&str, Reader); 3] =
-    [("tool", tool::read), ("says", says::read), ("dead_air", dead_air::read)];
+/// The kind that every call gets unless the project has its own.
+const CROSSTALK: &str = "crosstalk";
+const KINDS: [(&str, Reader); 4] = [
+    ("tool", tool::read),
+    ("says", says::read),
+    ("dead_air", dead_air::read),
+    (CROSSTALK, crosstalk::read),
+];
 
 /// What a check may refer to.
 pub struct Context<'a> {
@@ -52,7 +58,9 @@ impl Finding {
 
 pub struct Check {
     pub(super) name: Arc<str>,
-    pub(super) place: Place,
+    /// Absent for the check that is on by default.
+    pub(super) place: Option<Place>,
+    pub(super) is_crosstalk: bool,
     blocking: bool,
     rule: Box<dyn Rule>,
 }
@@ -73,10 +81,22 @@ impl Check {
         let rule = read(&mut table, context);
         Some(Arc::new(Self {
             name: name?.text()?.into(),
-            place: name?.place().clone(),
+            place: Some(name?.place().clone()),
+            is_crosstalk: kind? == CROSSTALK,
             blocking,
             rule: rule?,
         }))
+    }
+
+    pub(super) fn crosstalk() -> Arc<Self> {
+        let rule = Box::<crosstalk::Crosstalk>::default();
+        Arc::new(Self {
+            name: CROSSTALK.into(),
+            place: None,
+            is_crosstalk: true,
+            blocking: false,
+            rule,
+        })
     }
 
     pub(super) fn apply(&self, evidence: &Evidence) -> CheckResult {

@@ -7,7 +7,7 @@ use crate::record::{AgentTurn, Call, Event, ToolCall};
 use crate::template::Scope;
 
 pub struct Evidence<'a> {
-    call: &'a Call,
+    pub call: &'a Call,
     /// Those before any fault that is not the agent's.
     events: &'a [Event],
     is_whole: bool,

@@ -15,6 +15,7 @@ use hyper::client::conn::{TrySendError, http1};
 use hyper_util::rt::TokioIo;
 
 use super::connect::{Socket, wire};
+use super::descriptors::Descriptor;
 use super::{Arrival, HttpError, io_cause};
 
 /// Time for a reset to come back from a distant server.
@@ -28,14 +29,21 @@ pub struct Connection {
     driver: Option<http1::Connection<TokioIo<Socket>, Body>>,
     /// The socket, once the driver has finished with it.
     closed: Option<Socket>,
+    _descriptor: Descriptor,
 }
 
 impl Connection {
-    pub async fn new(socket: Socket) -> Result<Box<Self>, HttpError> {
+    pub async fn new(socket: Socket, descriptor: Descriptor) -> Result<Box<Self>, HttpError> {
         let arrival = wire(&socket).arrival.clone();
         let (sender, driver) =
             http1::handshake(TokioIo::new(socket)).await.map_err(HttpError::Garbled)?;
-        Ok(Box::new(Self { arrival, sender, driver: Some(driver), closed: None }))
+        Ok(Box::new(Self {
+            arrival,
+            sender,
+            driver: Some(driver),
+            closed: None,
+            _descriptor: descriptor,
+        }))
     }
 
     pub fn drive(&mut self, context: &mut Context) {

@@ -5,6 +5,7 @@
 
 mod connect;
 mod connection;
+mod descriptors;
 mod origin;
 mod pace;
 mod request;
@@ -13,6 +14,7 @@ mod wire;
 
 use std::io;
 
+pub use descriptors::socket_allowance;
 pub use origin::Origin;
 pub use pace::Pace;
 pub use request::{default_headers, mark_synthetic, read_url, request_target};

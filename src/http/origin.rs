@@ -10,10 +10,13 @@ use tokio::time::Instant;
 use url::{Position, Url};
 
 use super::connection::{Body, Connection};
+use super::descriptors::Descriptor;
 use super::{HttpError, Response, connect};
 
 /// Under the five seconds after which common servers close an idle connection.
 const LONGEST_IDLE: Duration = Duration::from_secs(4);
+
+static ALL: Mutex<Vec<Weak<Origin>>> = Mutex::new(Vec::new());
 
 /// A scheme, host and port. Requests carry only a path, so none can reach any other server.
 pub struct Origin {
@@ -25,7 +28,6 @@ pub struct Origin {
 impl Origin {
     /// Endpoints on one server share connections, which halves the sockets that a run needs.
     pub fn of(url: &Url) -> Arc<Self> {
-        static ALL: Mutex<Vec<Weak<Origin>>> = Mutex::new(Vec::new());
         let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
         all.retain(|origin| origin.strong_count() > 0);
         let known =
@@ -43,8 +45,16 @@ impl Origin {
 
     /// Opens a connection for later use, and sends nothing.
     pub async fn connect(&self) -> Result<(), HttpError> {
-        self.keep(Connection::new(connect::open(&self.url).await?).await?);
+        self.keep(self.open().await?);
         Ok(())
+    }
+
+    async fn open(&self) -> Result<Box<Connection>, HttpError> {
+        let descriptor = Descriptor::claim(|| {
+            let all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
+            drop(all.iter().filter_map(Weak::upgrade).find_map(|origin| origin.pool().pop_front()));
+        });
+        Connection::new(connect::open(&self.url).await?, descriptor).await
     }
 
     pub async fn send(self: Arc<Self>, request: Request<Bytes>) -> Result<Response, HttpError> {
@@ -53,7 +63,7 @@ impl Origin {
             let (mut connection, reused) = match self.take_idle() {
                 Some(connection) => (connection, true),
                 // Boxed, so that the far more common request on an open connection stays small.
-                None => (Connection::new(Box::pin(connect::open(&self.url)).await?).await?, false),
+                None => (Box::pin(self.open()).await?, false),
             };
             let sent = Instant::now();
             let mut failure = match connection.send(request).await {

@@ -27,7 +27,12 @@ pub struct Patience {
 impl Patience {
     pub fn read(table: &mut Table) -> Self {
         let [requests, tokens] = ["requests_per_minute", "tokens_per_minute"].map(|key| {
-            table.read(key, |limit| Some(Pace::new(limit.count(1..=2_000_000_000)?.into(), MINUTE)))
+            table.read(key, |limit| {
+                Some(Pace::new(
+                    limit.count(1..=2_000_000_000)?.into(),
+                    MINUTE * limit.loader.machines,
+                ))
+            })
         });
         let retries = table.read("retries", |retries| retries.count(0..=100)).unwrap_or(5);
         Self { requests, tokens, debt: AtomicU64::new(0), retries }

@@ -72,6 +72,7 @@ pub fn project(loader: &Loader, overlays: &Overlays) -> Option<Project> {
     let agent = root.agent?;
     resolved["settings"] = root_file?.to_json();
     resolved["agent"] = json!({"prompt": agent.prompt, "tools": root.definitions?.0});
+    resolved["digests"] = json!(loader.digests());
     Some(Project {
         agent: agent.into(),
         expects_tool_calls: root.routing? == Routing::Inline && catalog.names().next().is_some(),
@@ -81,6 +82,7 @@ pub fn project(loader: &Loader, overlays: &Overlays) -> Option<Project> {
         checks,
         personas: persona_files.len(),
         gate: root.gate,
+        load: root.load,
         today: root.today,
         resolved,
         secrets: Secrets::default(),

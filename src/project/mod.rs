@@ -16,7 +16,7 @@ use crate::agent::Agent;
 use crate::caller::CallerModel;
 use crate::grade::Checks;
 use crate::record::Gate;
-use crate::schedule::Scenario;
+use crate::schedule::{LoadSettings, Scenario};
 use crate::settings::{Files, Loader, Problems, Secrets};
 use crate::tools::Toolbox;
 
@@ -28,6 +28,8 @@ pub struct Overlays {
     pub profile: Option<String>,
     /// Each `key=value`.
     pub assignments: Vec<String>,
+    /// The machines that share every quota and rate cap, if the run is in shards.
+    pub machines: Option<u32>,
 }
 
 pub struct Project {
@@ -42,6 +44,7 @@ pub struct Project {
     pub checks: BTreeMap<Arc<str>, Checks>,
     pub personas: usize,
     pub gate: Gate,
+    pub load: LoadSettings,
     pub today: Option<Date>,
     /// Every file as JSON, after the overlays and less secrets.
     pub resolved: Value,
@@ -55,7 +58,8 @@ impl Project {
         dotenv: &Path,
         overlays: &Overlays,
     ) -> Result<(Self, Problems), Problems> {
-        let loader = Loader::new(files, dotenv);
+        let mut loader = Loader::new(files, dotenv);
+        loader.machines = overlays.machines.unwrap_or(1);
         let project = assemble::project(&loader, overlays);
         let (problems, secrets) = loader.finish();
         match project.filter(|_| problems.errors() == 0) {
@@ -66,4 +70,19 @@ impl Project {
             None => Err(problems),
         }
     }
+}
+
+/// Where two resolved projects first differ, as in `settings.agent.model`.
+pub fn first_difference(a: &Value, b: &Value) -> Option<String> {
+    let (Value::Object(left), Value::Object(right)) = (a, b) else {
+        return (a != b).then(String::new);
+    };
+    left.keys().chain(right.keys()).find_map(|key| {
+        let within = first_difference(&a[key], &b[key])?;
+        Some(if within.is_empty() {
+            key.clone()
+        } else {
+            format!("{key}.{within}").replace("digests.", "")
+        })
+    })
 }

@@ -6,6 +6,7 @@ use super::{Overlays, ROOT_FILE};
 use crate::agent::{Agent, Routing};
 use crate::caller::CallerModel;
 use crate::record::Gate;
+use crate::schedule::LoadSettings;
 use crate::settings::{Loader, Node, Problem, Setting, suggest, units};
 use crate::stats::read_gate;
 use crate::template::Names;
@@ -19,6 +20,7 @@ pub struct Root {
     pub definitions: Option<Definitions>,
     pub caller: Option<CallerModel>,
     pub gate: Gate,
+    pub load: LoadSettings,
     pub today: Option<Date>,
 }
 
@@ -63,6 +65,7 @@ impl Root {
         let mut root = Self {
             caller: table.read("caller", |caller| CallerModel::read(caller, names)),
             gate: table.read("gate", read_gate).unwrap_or_default(),
+            load: table.read("load", LoadSettings::read).unwrap_or_default(),
             today: table.read("today", |today| today.parse(units::date)),
             ..Self::default()
         };

@@ -48,6 +48,7 @@ impl<'a> OpenScenario<'a> {
         let scenario = Scenario {
             id: id.into(),
             tags: table.list("tags", Setting::text),
+            weight: table.read("weight", |weight| weight.number(0.0..=1e6)).unwrap_or(1.0),
             today: table.read("today", |today| today.parse(units::date)),
             personas: personas
                 .values()

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
-use super::{Fault, Identity, Party};
+use super::{Fault, FaultKind, Identity, Party};
 
 /// All that is needed to grade a call again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,6 +42,14 @@ pub struct Call {
     /// Time that the caller's model spent waiting on its quota or backing off.
     #[serde(default)]
     pub quota_ms: f64,
+    /// Time that the caller took to find its words, `quota_ms` included and pauses left out.
+    #[serde(default)]
+    pub caller_ms: f64,
+    /// A replayed caller had to leave the recorded call that it was following.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub left_path: bool,
+    /// Other callers' details that the agent used here; null if nobody was watching for them.
+    pub crosstalk: Option<Vec<Leak>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rejected: Vec<Rejected>,
     /// Twists whose turn never came.
@@ -53,6 +61,25 @@ impl Call {
     /// The agent's fault, unless someone else's came first and may have caused it.
     pub fn agent_fault(&self) -> Option<&Fault> {
         self.faults.first().filter(|fault| fault.whose == Party::Agent)
+    }
+
+    /// How long after it was due it started.
+    pub fn start_lag_ms(&self) -> Option<f64> {
+        Some((self.started_ms? - self.planned_ms?).max(0.0))
+    }
+
+    /// What the caller said.
+    pub fn lines(&self) -> impl Iterator<Item = &CallerTurn> {
+        self.events
+            .iter()
+            .filter_map(|event| if let Event::Caller(line) = event { Some(line) } else { None })
+    }
+
+    /// Whether it was ended by the run's stopping, and not by anything in the call.
+    pub fn was_cut(&self) -> bool {
+        self.faults
+            .iter()
+            .any(|fault| fault.kind == FaultKind::Interrupted || fault.spoils_every_call())
     }
 
     /// The first fault that is not the agent's. Nothing after it counts against the agent.
@@ -108,6 +135,33 @@ pub struct CallerTurn {
     /// Which twist this line carries out, counting from 1.
     #[serde(default, skip_serializing_if = "is_default")]
     pub twist: Option<usize>,
+    pub by: Option<Source>,
+    /// The caller meant this to be its last line.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub last: bool,
+}
+
+/// Where a caller's line came from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    Script,
+    Model,
+    Builtin,
+    Replay,
+}
+
+/// A detail that another caller gave, and that the agent said or passed to a tool in this call.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Leak {
+    /// The index in `events` of what holds it.
+    pub event: usize,
+    /// `name`, `phone`, `email` or `account`.
+    pub field: String,
+    /// As the agent put it.
+    pub text: String,
+    /// The id of the call in which it was given.
+    pub from: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -208,6 +262,13 @@ impl AddAssign for Tokens {
         self.input = self.input.saturating_add(other.input);
         self.output = self.output.saturating_add(other.output);
         self.estimated = self.estimated || other.estimated;
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.agent += other.agent;
+        self.caller += other.caller;
     }
 }
 

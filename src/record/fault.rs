@@ -16,6 +16,16 @@ impl Fault {
     pub fn new(whose: Party, kind: FaultKind, message: impl Into<String>) -> Self {
         Self { whose, kind, message: message.into(), after_events: 0 }
     }
+
+    pub fn spoils_every_call(&self) -> bool {
+        (self.whose, self.kind) == (Party::Caller, FaultKind::Account)
+    }
+
+    /// Whose and what kind, as in `agent timeout`.
+    pub fn label(&self) -> String {
+        let (whose, kind): (&str, &str) = (self.whose.into(), self.kind.into());
+        format!("{whose} {}", kind.replace('_', " "))
+    }
 }
 
 #[derive(

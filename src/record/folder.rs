@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Call, FORMAT, Grade, Journal, Manifest};
+use super::{Call, FORMAT, Grade, Journal, Manifest, Note};
 
 const MANIFEST: &str = "run.json";
-const CALLS: &str = "calls.jsonl";
-const GRADES: &str = "grades.jsonl";
+pub(super) const CALLS: &str = "calls.jsonl";
+pub(super) const GRADES: &str = "grades.jsonl";
+pub(super) const NOTES: &str = "load.jsonl";
+pub(super) const CUT: &str = "cut.jsonl";
 const REPORTS: [&str; 3] = ["summary.json", "report.html", "junit.xml"];
 
 #[derive(Debug, thiserror::Error)]
@@ -20,6 +22,8 @@ pub enum FolderError {
     Taken(PathBuf),
     #[error("{0} is not a run folder: it has no run.json")]
     NotARun(PathBuf),
+    #[error("a run is still writing to {0}")]
+    InUse(PathBuf),
     #[error("there is no run in {0} yet")]
     NoRuns(PathBuf),
     #[error("{0} is in format {1}, and this version reads up to format {FORMAT}; upgrade Ringers")]
@@ -32,6 +36,22 @@ pub enum FolderError {
 
 pub(super) fn at(path: &Path) -> impl FnOnce(io::Error) -> FolderError {
     move |source| FolderError::Io { path: path.into(), source }
+}
+
+/// Where a file is written before it is renamed to `path`.
+pub(super) fn draft_of(path: &Path) -> PathBuf {
+    path.with_file_name(format!(".{}.new", path.file_name().unwrap_or_default().display()))
+}
+
+/// Writes a whole file, so that a reader sees the old one or the new one.
+pub fn replace(path: &Path, contents: &str) -> Result<(), FolderError> {
+    let write = || {
+        let mut file = File::create(draft_of(path))?;
+        writeln!(file, "{}", contents.trim_end())?;
+        file.sync_data()?;
+        fs::rename(draft_of(path), path)
+    };
+    write().map_err(at(path))
 }
 
 #[derive(Clone)]
@@ -58,7 +78,7 @@ impl RunFolder {
 
     /// Fails if starting a run at `path` would overwrite anything.
     pub fn check_free(path: &Path) -> Result<(), FolderError> {
-        let mut names = [MANIFEST, CALLS, GRADES].into_iter().chain(REPORTS);
+        let mut names = [MANIFEST, CALLS, GRADES, NOTES].into_iter().chain(REPORTS);
         if names.any(|name| path.join(name).exists()) {
             return Err(FolderError::Taken(path.into()));
         }
@@ -74,7 +94,8 @@ impl RunFolder {
             _ => at(path)(error),
         })?;
         let folder = Self { path: path.into() };
-        let journal = Journal::open(&path.join(CALLS), &path.join(GRADES))?;
+        let mut journal = folder.rewrite()?;
+        journal.commit()?;
         folder.write_manifest(manifest)?;
         Ok((folder, journal))
     }
@@ -91,6 +112,11 @@ impl RunFolder {
         attempts
             .find(|made| !matches!(made, Err(FolderError::Taken(_))))
             .expect("the numbers do not run out")
+    }
+
+    /// An empty journal, which replaces the folder's record when it is committed.
+    pub fn rewrite(&self) -> Result<Journal, FolderError> {
+        Journal::draft(&self.path)
     }
 
     pub fn path(&self) -> &Path {
@@ -116,32 +142,29 @@ impl RunFolder {
     }
 
     pub fn write_manifest(&self, manifest: &Manifest) -> Result<(), FolderError> {
-        self.replace(MANIFEST, &serde_json::to_string_pretty(manifest).expect("string keys only"))
+        replace(
+            &self.path.join(MANIFEST),
+            &serde_json::to_string_pretty(manifest).expect("string keys only"),
+        )
     }
 
-    /// Writes a whole file, so that a reader sees the old one or the new one.
-    pub fn replace(&self, name: &str, contents: &str) -> Result<(), FolderError> {
-        let (draft, path) = (self.path.join(format!(".{name}.new")), self.path.join(name));
-        let write = || {
-            let mut file = File::create(&draft)?;
-            writeln!(file, "{}", contents.trim_end())?;
-            file.sync_data()?;
-            fs::rename(&draft, &path)
-        };
-        write().map_err(at(&path))
-    }
-
-    /// Each call with its grade, in flat memory. Only a killed run leaves a call with no grade.
+    /// Each call with its grade, in flat memory.
     pub fn graded_calls(
         &self,
-    ) -> Result<impl Iterator<Item = Result<(Call, Option<Grade>), FolderError>> + use<>, FolderError>
-    {
+    ) -> Result<impl Iterator<Item = Result<(Call, Grade), FolderError>> + use<>, FolderError> {
         let mut grades = lines::<Grade>(self.path.join(GRADES))?;
         Ok(lines::<Call>(self.path.join(CALLS))?.map(move |call| {
             let (call, grade) = (call?, grades.next().transpose()?);
-            let grade = grade.filter(|grade| grade.call == call.id);
+            let grade =
+                grade.filter(|grade| grade.call == call.id).unwrap_or_else(|| Grade::lost(&call));
             Ok((call, grade))
         }))
+    }
+
+    pub fn notes(
+        &self,
+    ) -> Result<impl Iterator<Item = Result<Note, FolderError>> + use<>, FolderError> {
+        lines(self.path.join(NOTES))
     }
 }
 

@@ -53,12 +53,21 @@ pub enum Outcome {
 }
 
 impl Grade {
+    /// Stands in for a grade that a kill or a full disk kept from being written.
+    pub(super) fn lost(call: &Call) -> Self {
+        let unwritten = CheckResult {
+            name: "grade".into(),
+            result: Outcome::Error,
+            reason: "the run ended before this call's grade was written".into(),
+            event: None,
+            blocking: false,
+        };
+        Self { call: call.id.clone(), verdict: Verdict::Error, checks: vec![unwritten] }
+    }
+
     /// For a call that did not pass: a name for the main cause, and its particulars.
     pub fn cause<'a>(&'a self, call: &'a Call) -> Option<(String, &'a str)> {
-        let of_fault = |fault: &'a Fault| {
-            let (whose, kind): (&str, &str) = (fault.whose.into(), fault.kind.into());
-            (format!("{whose} {}", kind.replace('_', " ")), fault.message.as_str())
-        };
+        let of_fault = |fault: &'a Fault| (fault.label(), fault.message.as_str());
         let blamed = |party| call.faults.iter().find(|fault| fault.whose == party).map(of_fault);
         let check = |outcome| {
             let found = self

@@ -1,20 +1,28 @@
-//! Appends calls and their grades to the run folder, line for line.
+//! Appends calls and their grades to the run folder, line for line, and notes on the load.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::folder::at;
-use super::{FolderError, Grade};
+use serde::Serialize;
 
-/// Bytes of calls gathered before they are written without waiting for a flush.
+use super::folder::{CALLS, CUT, GRADES, NOTES, at, draft_of};
+use super::{Call, FolderError, Grade, Note};
+
+/// Bytes gathered before they are written without waiting for a flush.
 const BATCH: usize = 1 << 16;
 
+/// Only one is open on a folder at a time.
 pub struct Journal {
     calls: Lines,
     grades: Lines,
+    notes: Lines,
+    cut: Option<Lines>,
+    /// Held until the process ends, however it does.
+    _lock: File,
 }
 
+/// A file that takes the place of any earlier one when it is committed.
 struct Lines {
     path: PathBuf,
     file: File,
@@ -22,9 +30,14 @@ struct Lines {
 }
 
 impl Lines {
-    fn open(path: &Path) -> Result<Self, FolderError> {
-        let file = File::options().append(true).create(true).open(path).map_err(at(path))?;
-        Ok(Self { path: path.into(), file, unwritten: Vec::new() })
+    fn draft(path: PathBuf) -> Result<Self, FolderError> {
+        let file = File::create(draft_of(&path)).map_err(at(&path))?;
+        Ok(Self { path, file, unwritten: Vec::new() })
+    }
+
+    fn push(&mut self, value: &impl Serialize) {
+        serde_json::to_writer(&mut self.unwritten, value).expect("string keys only");
+        self.unwritten.push(b'\n');
     }
 
     fn flush(&mut self) -> Result<(), FolderError> {
@@ -32,33 +45,86 @@ impl Lines {
         self.unwritten.clear();
         written.map_err(at(&self.path))
     }
+
+    fn sync(&mut self) -> Result<(), FolderError> {
+        self.flush()?;
+        self.file.sync_data().map_err(at(&self.path))
+    }
 }
 
 impl Journal {
-    pub(super) fn open(calls: &Path, grades: &Path) -> Result<Self, FolderError> {
-        Ok(Self { calls: Lines::open(calls)?, grades: Lines::open(grades)? })
+    /// Starts afresh. The folder's own files stand until [`Self::commit`].
+    pub(super) fn draft(folder: &Path) -> Result<Self, FolderError> {
+        let lock = File::create(folder.join(".lock")).map_err(at(folder))?;
+        // Where the file system has no locks, the run goes on without one.
+        if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(FolderError::InUse(folder.into()));
+        }
+        let [calls, grades, notes] =
+            [CALLS, GRADES, NOTES].map(|name| Lines::draft(folder.join(name)));
+        Ok(Self { calls: calls?, grades: grades?, notes: notes?, cut: None, _lock: lock })
     }
 
-    /// `call` is a [`super::Call`] as one line of JSON.
-    pub fn append(&mut self, call: &str, grade: &Grade) -> Result<(), FolderError> {
-        self.calls.unwritten.extend(call.as_bytes());
+    /// Puts what has been written in place. Later lines are appended to it.
+    pub fn commit(&mut self) -> Result<(), FolderError> {
+        self.sync()?;
+        self.files()
+            .try_for_each(|Lines { path, .. }| fs::rename(draft_of(path), &path).map_err(at(path)))
+    }
+
+    pub fn append(&mut self, call: &Call, grade: &Grade) -> Result<(), FolderError> {
+        self.append_line(&serde_json::to_vec(call).expect("string keys only"), grade)
+    }
+
+    /// `call` is a [`Call`] as one line of JSON.
+    pub fn append_line(&mut self, call: &[u8], grade: &Grade) -> Result<(), FolderError> {
+        self.calls.unwritten.extend_from_slice(call);
         self.calls.unwritten.push(b'\n');
-        serde_json::to_writer(&mut self.grades.unwritten, grade).expect("string keys only");
-        self.grades.unwritten.push(b'\n');
-        if self.calls.unwritten.len() < BATCH { Ok(()) } else { self.flush() }
+        self.grades.push(grade);
+        self.flush_if_full()
+    }
+
+    pub fn note(&mut self, note: &Note) -> Result<(), FolderError> {
+        self.notes.push(note);
+        self.flush_if_full()
+    }
+
+    /// Keeps the transcript of a call that is to be placed again. Only before [`Self::commit`].
+    pub fn set_aside(&mut self, call: &Call) -> Result<(), FolderError> {
+        let cut = match &mut self.cut {
+            Some(cut) => cut,
+            unopened => {
+                let mut cut = Lines::draft(self.calls.path.with_file_name(CUT))?;
+                if cut.path.exists() {
+                    cut.unwritten = fs::read(&cut.path).map_err(at(&cut.path))?;
+                }
+                unopened.insert(cut)
+            }
+        };
+        cut.push(call);
+        cut.flush()
+    }
+
+    /// Calls come before grades, which can be worked out again.
+    fn files(&mut self) -> impl Iterator<Item = &mut Lines> {
+        self.cut.iter_mut().chain([&mut self.calls, &mut self.grades, &mut self.notes])
+    }
+
+    fn flush_if_full(&mut self) -> Result<(), FolderError> {
+        if self.calls.unwritten.len() + self.notes.unwritten.len() < BATCH {
+            Ok(())
+        } else {
+            self.flush()
+        }
     }
 
     /// Hands everything to the operating system, after which killing us loses nothing.
     pub fn flush(&mut self) -> Result<(), FolderError> {
-        // Calls first: a grade can be worked out again.
-        self.calls.flush()?;
-        self.grades.flush()
+        self.files().try_for_each(Lines::flush)
     }
 
-    pub fn close(mut self) -> Result<(), FolderError> {
-        self.flush()?;
-        [self.calls, self.grades]
-            .iter()
-            .try_for_each(|lines| lines.file.sync_data().map_err(at(&lines.path)))
+    /// Waits until everything is on the disk.
+    pub fn sync(&mut self) -> Result<(), FolderError> {
+        self.files().try_for_each(Lines::sync)
     }
 }

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::IntoStaticStr;
 
+use super::{Load, Shard};
+
 /// The version of the run folder that this build writes.
 pub const FORMAT: u32 = 1;
 
@@ -22,17 +24,28 @@ pub struct Manifest {
     pub started: Timestamp,
     pub state: RunState,
     /// Why the run stopped early, if it did.
-    pub stopped_by: Option<String>,
+    pub stopped_by: Option<Halt>,
     /// Who played the customers, in words.
     pub caller: String,
-    /// The command that places calls as this run did, less `--seed` and `--call`.
-    pub command: Vec<String>,
+    pub invocation: Invocation,
+    pub load: Load,
+    pub shard: Option<Shard>,
+    pub limits: Limits,
+    /// What a reader of the figures must know, such as that a shard is missing.
+    pub caveats: Vec<String>,
     pub agent_has_tools: bool,
     pub scenarios: BTreeMap<Arc<str>, ScenarioPlan>,
     pub gate: Gate,
     pub prices: Prices,
     /// The project's files after profile and `--set`, less secrets.
     pub project: Value,
+}
+
+impl Manifest {
+    /// 0 for a run that has no fixed plan.
+    pub fn planned(&self) -> u64 {
+        self.scenarios.values().map(|scenario| scenario.planned).sum()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,14 +55,74 @@ pub enum RunState {
     Running,
     Finished,
     Interrupted,
-    /// Stopped by a fault that would have spoiled every call.
+    /// Stopped by us; `stopped_by` says why.
     Aborted,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Halt {
+    pub cause: HaltCause,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HaltCause {
+    CallerAccount,
+    Budget,
+    Gate,
+    /// The run is a merge of only some of its shards.
+    MissingShards,
+}
+
+/// What it takes to place calls as a run did, less secrets.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Invocation {
+    /// `run` or `demo`.
+    pub verb: String,
+    /// `-C`, or empty.
+    pub dir: String,
+    pub profile: Option<String>,
+    pub set: Vec<String>,
+    /// `--caller`.
+    pub caller: Option<String>,
+}
+
+impl Invocation {
+    pub fn words(&self) -> Vec<&str> {
+        let dir = Some(&self.dir).filter(|dir| !dir.is_empty()).map(|dir| ["-C", dir]);
+        let profile = self.profile.as_ref().map(|name| ["--profile", name]);
+        let set = self.set.iter().map(|change| ["--set", change]);
+        let caller = self.caller.as_ref().map(|who| ["--caller", who]);
+        let options = dir.into_iter().chain(profile).chain(set).chain(caller).flatten();
+        ["ringers", &self.verb].into_iter().chain(options).collect()
+    }
+}
+
+/// The most that a run may spend, on agent and caller together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    /// Dollars.
+    pub max_cost: Option<f64>,
+    pub max_tokens: Option<u64>,
+}
+
+impl Limits {
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            max_cost: self.max_cost.or(other.max_cost),
+            max_tokens: self.max_tokens.or(other.max_tokens),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ScenarioPlan {
+    /// 0 in a run that has no fixed plan.
     pub planned: u64,
+    pub weight: f64,
     pub tags: Vec<String>,
+    /// Less crosstalk, which every scenario has.
     pub checks: Vec<Arc<str>>,
 }
 
@@ -58,6 +131,8 @@ pub struct ScenarioPlan {
 pub struct Gate {
     pub pass_rate: Option<f64>,
     pub latency: Vec<LatencyLimit>,
+    /// Stop the run once the gate is plainly failing.
+    pub abort: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -25,12 +25,16 @@ impl<'a> Commands<'a> {
     }
 
     pub fn place_again(&self, call: &str) -> String {
-        let Manifest { command, seed, today, .. } = self.manifest;
+        let Manifest { invocation, seed, today, .. } = self.manifest;
         let (seed, pinned) = (seed.to_string(), format!("today={today}"));
         let same_day = (*today != jiff::ZonedDateTime::now().date()).then_some(["--set", &pinned]);
         let own =
             ["--seed", &seed, "--call", call].into_iter().chain(same_day.into_iter().flatten());
-        shell(command.iter().map(String::as_str).chain(own))
+        shell(invocation.words().into_iter().chain(own))
+    }
+
+    pub fn resume(&self) -> String {
+        shell(self.manifest.invocation.words().into_iter().chain(["--resume", &self.folder]))
     }
 }
 

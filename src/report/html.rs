@@ -3,7 +3,8 @@
 use minijinja::value::Serde;
 use minijinja::{Environment, context};
 
-use super::terminal::{figures, gate, headline, scenario_rows};
+use super::load::{stage_rows, strain_text, time_rows};
+use super::terminal::{figures, gate, headline, scenario_rows, warnings};
 use super::{Commands, printable};
 use crate::record::Manifest;
 use crate::stats::Summary;
@@ -13,7 +14,11 @@ pub fn page(summary: &Summary, manifest: &Manifest, commands: &Commands) -> Stri
         context! { failure => Serde(failure), reason => printable(&failure.example.reason), command => commands.show(&failure.example.call) }
     });
     let (outcome, reasons) = gate(summary);
+    let timeline = manifest.load.is_stress().then(|| time_rows(&summary.load.timeline));
     let values = context! {
+        warnings => warnings(summary, manifest).cloned().collect::<Vec<_>>(),
+        strain => strain_text(summary, &manifest.load),
+        load_tables => stage_rows(summary, &manifest.load).into_iter().chain(timeline).collect::<Vec<_>>(),
         headline => headline(summary, manifest),
         passed => summary.gate.passed,
         outcome,

@@ -1,20 +1,25 @@
 //! Figures and transcripts, for people and for CI. What an agent or caller said stays text in all.
 
+mod capacity;
 mod commands;
 mod html;
 mod junit;
+mod load;
+pub mod metrics;
 mod progress;
 mod terminal;
 mod text;
 mod transcript;
 
+pub use capacity::{capacity_text, step_text};
 pub use commands::Commands;
+pub use load::plan_text;
 pub use progress::Progress;
 pub use terminal::{Detail, summary_text};
-pub use text::{plural, printable};
+pub use text::{duration, plural, printable};
 pub use transcript::transcript_text;
 
-use crate::record::{FolderError, Manifest, RunFolder};
+use crate::record::{FolderError, Manifest, RunFolder, replace};
 use crate::stats::Summary;
 
 /// Writes `summary.json`, `report.html` and `junit.xml`.
@@ -24,10 +29,10 @@ pub fn write_all(
     summary: &Summary,
 ) -> Result<(), FolderError> {
     let commands = Commands::new(folder.path(), manifest);
-    folder.replace(
-        "summary.json",
-        &serde_json::to_string_pretty(summary).expect("keys are text or numbers"),
-    )?;
-    folder.replace("report.html", &html::page(summary, manifest, &commands))?;
-    folder.replace("junit.xml", &junit::document(summary, &commands))
+    let files = [
+        ("summary.json", serde_json::to_string_pretty(summary).expect("keys are text or numbers")),
+        ("report.html", html::page(summary, manifest, &commands)),
+        ("junit.xml", junit::document(summary, &commands)),
+    ];
+    files.iter().try_for_each(|(name, contents)| replace(&folder.path().join(name), contents))
 }

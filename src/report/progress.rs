@@ -11,28 +11,29 @@ use crate::stats::Tally;
 const BETWEEN_PLAIN_LINES: Duration = Duration::from_secs(5);
 
 pub struct Progress {
-    planned: Option<u64>,
+    pub planned: Option<u64>,
     bar: Option<ProgressBar>,
     started: Instant,
     last_line: Instant,
+    has_plain_lines: bool,
 }
 
 impl Progress {
-    pub fn new(planned: Option<u64>) -> Self {
+    pub fn new(planned: Option<u64>, has_plain_lines: bool) -> Self {
         let style =
             || ProgressStyle::with_template("{spinner} {wide_msg}").expect("valid template");
         let bar =
             std::io::stderr().is_terminal().then(|| ProgressBar::new_spinner().with_style(style()));
-        Self { planned, bar, started: Instant::now(), last_line: Instant::now() }
+        Self { planned, bar, started: Instant::now(), last_line: Instant::now(), has_plain_lines }
     }
 
-    pub fn update(&mut self, tally: &Tally, live: usize) {
+    pub fn update(&mut self, tally: &Tally, live: u64) {
         match &self.bar {
             Some(bar) => {
                 bar.set_message(self.line(tally, live));
                 bar.tick();
             }
-            None if self.last_line.elapsed() >= BETWEEN_PLAIN_LINES => {
+            None if self.has_plain_lines && self.last_line.elapsed() >= BETWEEN_PLAIN_LINES => {
                 self.last_line = Instant::now();
                 self.say(&self.line(tally, live));
             }
@@ -43,7 +44,8 @@ impl Progress {
     pub fn finish(self, tally: &Tally) {
         match &self.bar {
             Some(bar) => bar.finish_and_clear(),
-            None => self.say(&self.line(tally, 0)),
+            None if self.has_plain_lines => self.say(&self.line(tally, 0)),
+            None => {}
         }
     }
 
@@ -54,7 +56,7 @@ impl Progress {
         self.bar.as_ref().map_or_else(write, |bar| bar.suspend(write));
     }
 
-    fn line(&self, tally: &Tally, live: usize) -> String {
+    fn line(&self, tally: &Tally, live: u64) -> String {
         let verdicts = tally.verdicts;
         let of = self.planned.map(|planned| format!("/{}", grouped(planned))).unwrap_or_default();
         let mut line = format!(
@@ -63,11 +65,12 @@ impl Progress {
             grouped(verdicts.total())
         );
         let counts = [
-            (live as u64, "live"),
+            (live, "live"),
             (verdicts.pass, "pass"),
             (verdicts.fail, "fail"),
             (verdicts.invalid, "invalid"),
             (verdicts.error, "error"),
+            (tally.dropped(), "dropped"),
         ];
         line.extend(
             counts

@@ -4,8 +4,9 @@ use comfy_table::presets::NOTHING;
 use comfy_table::{CellAlignment, Table};
 
 use super::Commands;
-use super::text::{brief, duration, grouped, plural, printable, rate};
-use crate::record::{Manifest, RunState};
+use super::load::{harness_text, stage_rows, strain_text, time_rows};
+use super::text::{brief, duration, grouped, percent, plural, printable, rate};
+use crate::record::{End, Manifest, RunState};
 use crate::stats::{Failure, Percentiles, ScenarioSummary, Spending, Summary};
 
 const SCENARIOS_ON_SCREEN: usize = 12;
@@ -24,8 +25,19 @@ pub fn summary_text(
     detail: Detail,
 ) -> String {
     let fit = |on_screen| if detail == Detail::All { usize::MAX } else { on_screen };
-    let mut blocks = vec![headline(summary, manifest)];
+    let mut blocks: Vec<_> = warnings(summary, manifest).cloned().collect();
+    blocks.push(headline(summary, manifest));
     blocks.push(scenario_table(summary, fit(SCENARIOS_ON_SCREEN), commands));
+    let stages = stage_rows(summary, &manifest.load);
+    let windows = match detail {
+        Detail::All => &summary.load.timeline[..],
+        Detail::Screen if manifest.load.is_stress() && stages.is_none() => &summary.load.overview,
+        Detail::Screen => &[],
+    };
+    blocks.extend(
+        stages.into_iter().chain((windows.len() > 1).then(|| time_rows(windows))).map(table),
+    );
+    blocks.push(strain_text(summary, &manifest.load).join("\n"));
     blocks.push(
         figures(summary, manifest)
             .iter()
@@ -41,8 +53,30 @@ pub fn summary_text(
     }
     let (outcome, reasons) = gate(summary);
     let reasons: String = reasons.map(|reason| format!("\n  {}", brief(reason, 400))).collect();
-    blocks.push(format!("{outcome}{reasons}\nRecorded in {}", commands.folder()));
+    let has_more = summary.calls.finished + summary.calls.dropped < summary.calls.planned
+        || summary.ends.contains_key(&End::Interrupted);
+    let resume = (has_more && manifest.load.is_fixed())
+        .then(|| format!("\nPlace the missing calls: {}", commands.resume()));
+    blocks.push(format!(
+        "{outcome}{reasons}\nRecorded in {}{}",
+        commands.folder(),
+        resume.unwrap_or_default()
+    ));
+    blocks.retain(|block| !block.is_empty());
     printable(&blocks.iter().map(|block| block.trim_end()).collect::<Vec<_>>().join("\n\n"))
+}
+
+/// What must be read before any figure.
+pub(super) fn warnings<'a>(
+    summary: &'a Summary,
+    manifest: &'a Manifest,
+) -> impl Iterator<Item = &'a String> {
+    summary
+        .harness
+        .bottlenecks
+        .iter()
+        .map(|bottleneck| &bottleneck.message)
+        .chain(&manifest.caveats)
 }
 
 pub(super) fn headline(summary: &Summary, manifest: &Manifest) -> String {
@@ -58,8 +92,9 @@ pub(super) fn headline(summary: &Summary, manifest: &Manifest) -> String {
         RunState::Interrupted => " (interrupted)",
         RunState::Aborted => " (stopped early)",
     };
+    let shard = manifest.shard.map(|shard| format!(", shard {shard}")).unwrap_or_default();
     format!(
-        "{of}{} in {}{state}, seed {seed}, played by {}",
+        "{of}{} in {}{state}{shard}, seed {seed}, played by {}",
         plural(calls.planned, "call"),
         duration(*duration_ms),
         manifest.caller
@@ -160,6 +195,14 @@ pub(super) fn figures(summary: &Summary, manifest: &Manifest) -> Vec<(&'static s
     .filter(|(count, ..)| *count > 0)
     .map(|(count, noun, what)| format!("{} {what}", plural(*count, noun)))
     .collect();
+    let replay = summary.replay.map(|reuse| {
+        let (share, lines) =
+            (reuse.share.map_or("none".into(), percent), plural(reuse.lines, "line"));
+        format!(
+            "{share} of {lines} reused; {} left the recorded path",
+            plural(reuse.calls_off_path, "call")
+        )
+    });
     let mut lines = vec![
         ("Latency", format!("first words  {}", latency_text(&summary.latency.first_ms))),
         ("", format!("whole turn   {}", latency_text(&summary.latency.total_ms))),
@@ -170,6 +213,8 @@ pub(super) fn figures(summary: &Summary, manifest: &Manifest) -> Vec<(&'static s
         ),
         ("Tokens", spent.join("; ")),
         ("Callers", caller_notes.join(", ")),
+        ("Replay", replay.unwrap_or_default()),
+        ("Harness", if manifest.load.is_stress() { harness_text(summary) } else { String::new() }),
     ];
     lines.retain(|(_, text)| !text.is_empty());
     lines

@@ -37,6 +37,7 @@ pub fn duration(ms: f64) -> String {
     match ms {
         ..10.0 => format!("{ms:.1} ms"),
         ..1000.0 => format!("{ms:.0} ms"),
+        ..100_000.0 if ms % 1e3 == 0.0 => format!("{} s", ms / 1e3),
         ..100_000.0 => format!("{:.2} s", ms / 1e3),
         _ => format!("{:.1} min", ms / 6e4),
     }
@@ -56,4 +57,15 @@ pub fn rate(rate: Rate) -> [String; 2] {
     let interval =
         rate.low.zip(rate.high).map(|(low, high)| format!("{} to {}", percent(low), percent(high)));
     [rate.value.map_or("-".into(), percent), interval.unwrap_or_default()]
+}
+
+/// To about three figures, with no trailing zeros.
+pub fn number(value: f64) -> String {
+    let scale = 10f64.powi(match value {
+        ..0.1 => 4,
+        ..10.0 => 2,
+        ..100.0 => 1,
+        _ => return grouped(value.round() as u64),
+    });
+    ((value * scale).round() / scale).to_string()
 }

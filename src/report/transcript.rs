@@ -2,14 +2,14 @@
 
 use super::Commands;
 use super::text::{brief, duration, plural, printable};
-use crate::record::{Access, AgentTurn, Call, Event, Grade, Outcome, Tier, ToolCall};
+use crate::record::{Access, AgentTurn, Call, Event, Grade, Outcome, Source, Tier, ToolCall};
 
 const MARGIN: &str = "                  ";
 const LONGEST_JSON: usize = 400;
 
-pub fn transcript_text(call: &Call, grade: Option<&Grade>, commands: &Commands) -> String {
+pub fn transcript_text(call: &Call, grade: &Grade, commands: &Commands) -> String {
     let who = &call.caller;
-    let verdict = grade.map_or("not graded", |grade| grade.verdict.into());
+    let verdict = <&str>::from(grade.verdict);
     let persona = call.persona.as_ref().map(|persona| format!(" ({persona})")).unwrap_or_default();
     let mut lines = vec![
         format!("{}: {verdict}", call.id),
@@ -25,7 +25,7 @@ pub fn transcript_text(call: &Call, grade: Option<&Grade>, commands: &Commands) 
     );
     lines.push(String::new());
 
-    let checks = grade.map_or(&[][..], |grade| &grade.checks);
+    let checks = &grade.checks;
     let refused = |turn| {
         let lines = call.rejected.iter().filter(move |line| line.turn == turn);
         lines.map(|line| {
@@ -38,11 +38,15 @@ pub fn transcript_text(call: &Call, grade: Option<&Grade>, commands: &Commands) 
             Event::Caller(line) => {
                 lines.extend(refused(turn));
                 turn += 1;
-                let twist = if line.twist.is_some() { "  [twist]" } else { "" };
+                let is_fresh =
+                    call.left_path && matches!(line.by, Some(Source::Model | Source::Builtin));
+                let notes = [(line.twist.is_some(), "  [twist]"), (is_fresh, "  [not replayed]")];
+                let notes: String =
+                    notes.iter().filter_map(|(applies, note)| applies.then_some(*note)).collect();
                 lines.push(entry(
                     line.at_ms,
                     "caller",
-                    &format!("{}{twist}", line.text.as_deref().unwrap_or_default()),
+                    &format!("{}{notes}", line.text.as_deref().unwrap_or_default()),
                 ));
             }
             Event::Tool(tool) => lines.push(entry(tool.at_ms, "tool", &tool_text(tool))),
@@ -59,6 +63,7 @@ pub fn transcript_text(call: &Call, grade: Option<&Grade>, commands: &Commands) 
         (call.twists_missed > 0)
             .then(|| format!("{} never landed.", plural(call.twists_missed as u64, "twist"))),
     );
+    lines.extend(call.left_path.then(|| "The caller left the recorded path.".into()));
     lines.extend(call.faults.iter().map(|fault| {
         format!("Fault of the {}: {}", <&str>::from(fault.whose), brief(&fault.message, 2000))
     }));

@@ -19,6 +19,8 @@ const UNSAFE_IN_SESSION: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_')
 pub struct Scenario {
     pub id: Arc<str>,
     pub tags: Vec<String>,
+    /// Its share of a run that is sized by calls or by time.
+    pub weight: f64,
     pub today: Option<Date>,
     pub personas: Vec<Arc<Persona>>,
     pub casting: Casting,
@@ -34,7 +36,7 @@ impl Scenario {
             .then(|| seed.branch("persona").deal_from(trial, &self.personas).clone());
         let id = format!("{}-{trial}", self.id);
         let nonce = rand::random::<u64>() >> 16;
-        let mut call = Call {
+        let mut call = Box::new(Call {
             session: format!("{nonce:012x}-{}", utf8_percent_encode(&id, UNSAFE_IN_SESSION)).into(),
             id,
             scenario: self.id.clone(),
@@ -56,7 +58,10 @@ impl Scenario {
             quota_ms: 0.0,
             rejected: Vec::new(),
             twists_missed: 0,
-        };
+            caller_ms: 0.0,
+            left_path: false,
+            crosstalk: None,
+        });
         if let Err(error) = self.fill_in(&mut call, seed) {
             call.faults.push(error.into());
         }

@@ -3,10 +3,12 @@
 use std::cell::{RefCell, RefMut};
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
+use std::hash::Hasher;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use fnv::FnvHasher;
 use serde_json::Value;
 
 use super::{Node, Problem, Problems, Secrets, Setting, Source};
@@ -57,13 +59,17 @@ pub struct Loader {
     dotenv: HashMap<String, String>,
     problems: RefCell<Vec<Problem>>,
     secrets: RefCell<Secrets>,
+    digests: RefCell<BTreeMap<String, String>>,
+    /// How many machines share each rate that the project sets.
+    pub machines: u32,
 }
 
 impl Loader {
     /// `dotenv` is the path of the `.env` file, which need not exist.
     pub fn new(files: Files, dotenv: &Path) -> Self {
-        let (problems, secrets) = Default::default();
-        let mut loader = Self { files, dotenv: HashMap::new(), problems, secrets };
+        let (problems, secrets, digests) = Default::default();
+        let mut loader =
+            Self { files, dotenv: HashMap::new(), problems, secrets, digests, machines: 1 };
         if dotenv.is_file() {
             match read_dotenv(dotenv) {
                 Ok(variables) => loader.dotenv = variables,
@@ -107,7 +113,18 @@ impl Loader {
     }
 
     pub fn source(&self, name: &str) -> Result<Arc<Source>, String> {
-        read_source(&self.files, name)
+        let source = read_source(&self.files, name)?;
+        if !name.to_lowercase().ends_with(".toml") {
+            let mut hasher = FnvHasher::default();
+            hasher.write(source.text.as_bytes());
+            self.digests.borrow_mut().insert(name.into(), format!("{:016x}", hasher.finish()));
+        }
+        Ok(source)
+    }
+
+    /// Of each file read so far that is not TOML, to tell later whether it has changed.
+    pub fn digests(&self) -> BTreeMap<String, String> {
+        self.digests.borrow().clone()
     }
 
     pub fn toml(&self, name: &str) -> Option<Node> {

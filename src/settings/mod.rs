@@ -10,7 +10,7 @@ pub mod units;
 
 pub use loader::{Files, Loader};
 pub use problem::{Place, Problem, Problems, Source, suggest};
-pub use secrets::Secrets;
+pub use secrets::{MASK, Secrets};
 pub use setting::Setting;
 pub use table::Table;
 pub use tree::Node;

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-const MASK: &str = "[secret]";
+pub const MASK: &str = "[secret]";
 /// Shorter values are placeholders such as `none`; masking those would garble ordinary speech.
 const SHORTEST: usize = 6;
 const CREDENTIAL_NAME: &str =

@@ -33,3 +33,10 @@ pub fn rate(text: &str) -> Result<f64, String> {
 pub fn date(text: &str) -> Result<Date, String> {
     text.trim().parse().map_err(|_| "write a date as year-month-day, as in 2027-03-15".into())
 }
+
+pub fn dollars(text: &str) -> Result<f64, String> {
+    let amount = text.trim().trim_start_matches('$').parse().ok();
+    amount
+        .filter(|amount: &f64| *amount > 0.0 && amount.is_finite())
+        .ok_or_else(|| "write dollars above 0, as in 2.50".into())
+}

@@ -4,12 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Summary;
-use crate::record::{Gate, LatencyLimit, Manifest, Measure, millis};
+use super::rate::wilson;
+use super::{Summary, Tally};
+use crate::record::{Gate, HaltCause, LatencyLimit, Manifest, Measure, RunState, millis};
 use crate::settings::Setting;
 
 /// One in this many planned calls may go without a verdict.
 const TOLERATED_ONE_IN: u64 = 20;
+/// Standard errors by which a figure must miss for a run to be stopped. Wide, since we look often.
+const Z_TO_ABORT: f64 = 3.5;
+const FEWEST_CALLS_TO_ABORT: u64 = 20;
 const LATENCY_KEYS: [(&str, Measure, u8); 6] = [
     ("first_p50", Measure::First, 50),
     ("first_p95", Measure::First, 95),
@@ -31,6 +35,7 @@ pub struct GateResult {
 pub fn read_gate(setting: Setting) -> Option<Gate> {
     let mut table = setting.table()?;
     let pass_rate = table.read("pass_rate", |rate| rate.number(0.0..=1.0));
+    let abort = table.read("abort", Setting::flag).unwrap_or(false);
     let latency = LATENCY_KEYS.into_iter().filter_map(|(key, measure, percentile)| {
         Some(LatencyLimit {
             measure,
@@ -38,13 +43,54 @@ pub fn read_gate(setting: Setting) -> Option<Gate> {
             max_ms: millis(table.read(key, Setting::duration)?),
         })
     });
-    Some(Gate { pass_rate, latency: latency.collect() })
+    Some(Gate { pass_rate, latency: latency.collect(), abort })
+}
+
+impl LatencyLimit {
+    fn key(self) -> String {
+        format!("{}_p{}", <&str>::from(self.measure), self.percentile)
+    }
+}
+
+impl Tally {
+    /// How the calls so far fail the gate, if they do by more than chance could explain.
+    pub fn plain_breach(&self, gate: &Gate) -> Option<String> {
+        if let Some(check) = self.checks().find(|check| check.blocking && check.fail > 0) {
+            return Some(format!("the blocking check {} failed", check.name));
+        }
+        if gate.pass_rate.is_none() && self.verdicts.fail > 0 {
+            return Some("a call failed".into());
+        }
+        let calls = Some(self.verdicts.total()).filter(|calls| *calls >= FEWEST_CALLS_TO_ABORT)?;
+        let range = self
+            .verdicts
+            .rate()
+            .value
+            .and_then(|rate| wilson(rate, self.verdicts.graded(), Z_TO_ABORT));
+        if range.zip(gate.pass_rate).is_some_and(|((_, high), floor)| high < floor) {
+            return Some("the pass rate was plainly under its floor".into());
+        }
+        let is_over = |limit: &&LatencyLimit| {
+            let bounds = self.latencies(limit.measure).bounds(limit.percentile, calls, Z_TO_ABORT);
+            bounds.is_some_and(|[low, ..]| low > limit.max_ms)
+        };
+        gate.latency
+            .iter()
+            .find(is_over)
+            .map(|limit| format!("{} was plainly over its limit", limit.key()))
+    }
 }
 
 pub fn judge(summary: &Summary, manifest: &Manifest) -> GateResult {
     let mut result = GateResult::default();
-    result.doubts.extend(manifest.stopped_by.clone());
-    result.weigh_evidence(summary, manifest);
+    let halt = manifest.stopped_by.as_ref();
+    let was_aborted_by_gate = halt.is_some_and(|halt| halt.cause == HaltCause::Gate);
+    let findings = if was_aborted_by_gate { &mut result.breaches } else { &mut result.doubts };
+    findings.extend(halt.map(|halt| halt.message.clone()));
+    // The calls that such a run never placed could not have saved it.
+    if !was_aborted_by_gate {
+        result.weigh_evidence(summary, manifest);
+    }
     result.weigh_pass_rate(summary, manifest.gate.pass_rate);
     result.weigh_blocking_checks(summary);
     manifest.gate.latency.iter().for_each(|limit| result.weigh_latency(summary, limit));
@@ -75,9 +121,15 @@ impl GateResult {
                 parts.join(", ")
             ));
         }
+        if !manifest.load.is_fixed()
+            && matches!(manifest.state, RunState::Running | RunState::Interrupted)
+        {
+            self.doubts.push("the run did not last its whole duration".into());
+        }
         let ungraded: Vec<_> = (manifest.scenarios.iter())
             .filter(|(id, plan)| {
-                plan.planned > 0
+                // A shard may well get none of a scenario's calls.
+                (plan.planned > 0 || manifest.shard.is_none())
                     && !plan.checks.is_empty()
                     && summary.scenarios[*id].verdicts.graded() == 0
             })
@@ -131,16 +183,13 @@ impl GateResult {
         }
     }
 
-    fn weigh_latency(
-        &mut self,
-        summary: &Summary,
-        &LatencyLimit { measure, percentile, max_ms }: &LatencyLimit,
-    ) {
+    fn weigh_latency(&mut self, summary: &Summary, limit: &LatencyLimit) {
+        let &LatencyLimit { measure, percentile, max_ms } = limit;
         let turns = match measure {
             Measure::First => &summary.latency.first_ms,
             Measure::Total => &summary.latency.total_ms,
         };
-        let key = format!("{}_p{percentile}", <&str>::from(measure));
+        let key = limit.key();
         match turns.at(percentile) {
             Some(ms) if ms <= max_ms => {}
             Some(ms) => self.breaches.push(format!("{key} is {ms:.1} ms, over {max_ms} ms")),

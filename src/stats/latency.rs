@@ -3,6 +3,9 @@
 use hdrhistogram::Histogram;
 use serde::Serialize;
 
+use super::rate::wilson;
+
+#[derive(Clone)]
 pub struct Latencies {
     micros: Histogram<u64>,
     longest_ms: f64,
@@ -46,25 +49,44 @@ impl Latencies {
         }
     }
 
-    pub fn percentile(&self, percent: u8) -> Option<f64> {
+    pub fn absorb(&mut self, other: &Self) {
+        self.micros.add(&other.micros).expect("the histogram grows to fit");
+        self.longest_ms = self.longest_ms.max(other.longest_ms);
+        self.unanswered += other.unanswered;
+    }
+
+    fn count(&self) -> u64 {
+        self.micros.len() + self.unanswered
+    }
+
+    /// The time of the turn in this place, counting from 1 at the quickest.
+    fn ranked(&self, rank: u64) -> Option<f64> {
         let answered = self.micros.len();
-        let rank = ((answered + self.unanswered) * u64::from(percent)).div_ceil(100);
         (1..=answered).contains(&rank).then(|| {
             let micros = self.micros.value_at_quantile((rank as f64 - 0.5) / answered as f64);
             (micros as f64 / 1e3).min(self.longest_ms)
         })
     }
 
+    pub fn percentile(&self, percent: u8) -> Option<f64> {
+        self.ranked((self.count() * u64::from(percent)).div_ceil(100))
+    }
+
+    /// A percentile between its confidence bounds, with unanswered turns as infinite.
+    ///
+    /// The turns of a call tend to be slow together, so the sample is taken to be the `calls`.
+    pub fn bounds(&self, percent: u8, calls: u64, z: f64) -> Option<[f64; 3]> {
+        let (share, sample) = (f64::from(percent) / 100.0, calls.min(self.count()));
+        let (low, high) = wilson(share, sample, z)?;
+        let time = |share: f64| {
+            self.ranked((share * self.count() as f64).ceil() as u64).unwrap_or(f64::INFINITY)
+        };
+        Some([low, share, high].map(time))
+    }
+
     pub fn percentiles(&self) -> Percentiles {
         let [p50, p95, p99, max] = [50, 95, 99, 100].map(|percent| self.percentile(percent));
-        Percentiles {
-            p50,
-            p95,
-            p99,
-            max,
-            count: self.micros.len() + self.unanswered,
-            unanswered: self.unanswered,
-        }
+        Percentiles { p50, p95, p99, max, count: self.count(), unanswered: self.unanswered }
     }
 }
 

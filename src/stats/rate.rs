@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 /// The normal quantile for a two-sided 95% interval.
-const Z: f64 = 1.959_963_984_540_054;
+pub const Z_95: f64 = 1.959_963_984_540_054;
 
 /// A share, with its 95% Wilson interval. All are null when there was nothing to count.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -15,19 +15,19 @@ pub struct Rate {
 
 impl Rate {
     pub fn of(passes: u64, total: u64) -> Self {
-        if total == 0 {
-            return Self::default();
-        }
-        let (n, share) = (total as f64, passes as f64 / total as f64);
-        let scale = 1.0 + Z * Z / n;
-        let centre = (share + Z * Z / (2.0 * n)) / scale;
-        let reach = Z * (share * (1.0 - share) / n + Z * Z / (4.0 * n * n)).sqrt() / scale;
-        Self {
-            value: Some(share),
-            low: Some((centre - reach).clamp(0.0, share)),
-            high: Some((centre + reach).clamp(share, 1.0)),
-        }
+        let share = passes as f64 / total as f64;
+        let (low, high) = wilson(share, total, Z_95).unzip();
+        Self { value: low.map(|_| share), low, high }
     }
+}
+
+/// The Wilson interval around a share of `count`, `z` standard errors wide on each side.
+pub fn wilson(share: f64, count: u64, z: f64) -> Option<(f64, f64)> {
+    let n = Some(count as f64).filter(|_| count > 0)?;
+    let scale = 1.0 + z * z / n;
+    let centre = (share + z * z / (2.0 * n)) / scale;
+    let reach = z * (share * (1.0 - share) / n + z * z / (4.0 * n * n)).sqrt() / scale;
+    Some(((centre - reach).clamp(0.0, share), (centre + reach).clamp(share, 1.0)))
 }
 
 /// The chance that `k` trials, drawn from `total` without replacement, all pass.

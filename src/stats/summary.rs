@@ -7,7 +7,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::gate::GateResult;
-use super::{Percentiles, Rate};
+use super::harness::HarnessFigures;
+use super::{Percentiles, Rate, SliceFigures, Worsening};
 use crate::record::{End, RunState, Tier, Tokens, Verdict};
 
 #[derive(Serialize)]
@@ -34,6 +35,41 @@ pub struct Summary {
     /// Why calls did not pass, commonest first.
     pub failures: Vec<Failure>,
     pub gate: GateResult,
+    pub load: LoadFigures,
+    pub harness: HarnessFigures,
+    /// Null unless the callers were replayed.
+    pub replay: Option<Reuse>,
+}
+
+#[derive(Serialize)]
+pub struct LoadFigures {
+    pub peak_live: u64,
+    pub mean_call_ms: f64,
+    /// Null if the load never rose, or there were too few calls to tell.
+    pub worsens: Option<Vec<Worsening>>,
+    pub stages: Vec<StageFigures>,
+    /// At most 64 windows of equal width.
+    pub timeline: Vec<SliceFigures>,
+    /// The timeline in few enough rows for a screen.
+    #[serde(skip)]
+    pub overview: Vec<SliceFigures>,
+}
+
+#[derive(Serialize)]
+pub struct StageFigures {
+    /// The planned load at its start and end: calls a second, or at once if the run has no rate.
+    pub planned: (f64, f64),
+    #[serde(flatten)]
+    pub figures: SliceFigures,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Reuse {
+    /// Lines that no script gave.
+    pub lines: u64,
+    pub reused: u64,
+    pub share: Option<f64>,
+    pub calls_off_path: u64,
 }
 
 #[derive(Serialize)]
@@ -59,6 +95,14 @@ impl Verdicts {
 
     pub fn total(&self) -> u64 {
         self.graded() + self.invalid + self.error + self.ungraded
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.pass += other.pass;
+        self.fail += other.fail;
+        self.invalid += other.invalid;
+        self.error += other.error;
+        self.ungraded += other.ungraded;
     }
 
     pub fn rate(&self) -> Rate {

@@ -4,19 +4,23 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::gate;
+use super::harness::Harness;
 use super::latency::Latencies;
 use super::rate::pass_k;
+use super::series::Series;
+use super::strain::{Strain, stages_of};
 use super::summary::{
-    CallCounts, CheckCounts, Example, Failure, Latency, ScenarioSummary, Spending, Summary,
-    TokenUse, Verdicts, Writes,
+    CallCounts, CheckCounts, Example, Failure, Latency, LoadFigures, Reuse, ScenarioSummary,
+    Spending, StageFigures, Summary, TokenUse, Verdicts, Writes,
 };
+use super::{Rate, gate};
 use crate::record::{
-    Access, Call, CheckResult, End, Event, Grade, Manifest, Outcome, Price, Tier, Tokens, Usage,
-    Verdict,
+    Access, Call, CheckResult, End, Event, Grade, Manifest, Measure, Note, Outcome, Price, Source,
+    Tier, Tokens, Usage, Verdict,
 };
 
 const LARGEST_K: u64 = 10;
+const OVERVIEW_ROWS: usize = 6;
 
 pub struct Tally {
     pub verdicts: Verdicts,
@@ -25,16 +29,27 @@ pub struct Tally {
     writes: Writes,
     tools: BTreeMap<Tier, u64>,
     ends: BTreeMap<End, u64>,
-    usage: Usage,
+    pub usage: Usage,
     lines_refused: u64,
     twists_missed: u64,
-    duration_ms: f64,
+    /// To the end of the last call or dropped arrival.
+    pub duration_ms: f64,
     scenarios: BTreeMap<Arc<str>, ScenarioSummary>,
     failures: BTreeMap<(Arc<str>, Verdict, String), (u64, Example)>,
+    stages: Series,
+    timeline: Series,
+    strain: Option<Strain>,
+    harness: Harness,
+    reuse: Reuse,
 }
 
-impl Default for Tally {
-    fn default() -> Self {
+impl Tally {
+    pub fn new(manifest: &Manifest) -> Self {
+        let stages = stages_of(&manifest.load);
+        let ends = stages.iter().scan(0.0, |end, stage| {
+            *end += stage.duration_ms?;
+            Some(*end)
+        });
         Self {
             verdicts: Verdicts::default(),
             first: Latencies::new(4),
@@ -48,21 +63,53 @@ impl Default for Tally {
             duration_ms: 0.0,
             scenarios: BTreeMap::new(),
             failures: BTreeMap::new(),
+            // After the last stage comes the wait for its calls to end.
+            stages: Series::cut_at([0.0].into_iter().chain(ends)),
+            timeline: Series::windows(),
+            strain: Strain::new(&stages),
+            harness: Harness::new(),
+            reuse: Reuse::default(),
         }
     }
-}
 
-impl Tally {
+    pub fn note(&mut self, note: &Note) {
+        self.harness.note(note);
+        if let Note::Dropped(dropped) = note {
+            self.stages.add_dropped(dropped.planned_ms);
+            self.timeline.add_dropped(dropped.planned_ms);
+            self.duration_ms = self.duration_ms.max(dropped.planned_ms);
+        }
+    }
+
+    pub fn dropped(&self) -> u64 {
+        self.harness.dropped()
+    }
+
+    pub(super) fn latencies(&self, measure: Measure) -> &Latencies {
+        match measure {
+            Measure::First => &self.first,
+            Measure::Total => &self.total,
+        }
+    }
+
+    pub(super) fn checks(&self) -> impl Iterator<Item = &CheckCounts> {
+        self.scenarios.values().flat_map(|scenario| &scenario.checks)
+    }
+
     pub fn add(&mut self, call: &Call, grade: &Grade) {
         self.verdicts += grade.verdict;
         *self.ends.entry(call.end).or_default() += 1;
-        self.usage.agent += call.usage.agent;
-        self.usage.caller += call.usage.caller;
+        self.usage += call.usage;
         self.lines_refused += call.rejected.len() as u64;
         self.twists_missed += u64::from(call.twists_missed > 0 && call.faults.is_empty());
         self.duration_ms =
             self.duration_ms.max(call.started_ms.unwrap_or(0.0) + call.duration_ms.unwrap_or(0.0));
         call.events.iter().for_each(|event| self.add_event(event));
+        self.stages.add(call, grade.verdict);
+        self.timeline.add(call, grade.verdict);
+        self.strain.iter_mut().for_each(|strain| strain.add(call, grade.verdict));
+        self.harness.add(call);
+        self.reuse.calls_off_path += u64::from(call.left_path);
 
         let scenario = self.scenarios.entry(call.scenario.clone()).or_default();
         scenario.verdicts += grade.verdict;
@@ -77,7 +124,10 @@ impl Tally {
 
     fn add_event(&mut self, event: &Event) {
         match event {
-            Event::Caller(_) => {}
+            Event::Caller(line) => {
+                self.reuse.lines += u64::from(line.by != Some(Source::Script));
+                self.reuse.reused += u64::from(line.by == Some(Source::Replay));
+            }
             Event::Agent(turn) => {
                 self.first.add(turn.first_ms, turn.unanswered);
                 self.total.add(turn.total_ms, turn.unanswered || turn.failed);
@@ -97,7 +147,8 @@ impl Tally {
         let mut scenarios = self.scenarios.clone();
         for (id, plan) in &manifest.scenarios {
             let scenario = scenarios.entry(id.clone()).or_default();
-            (scenario.planned, scenario.pass_rate) = (plan.planned, scenario.verdicts.rate());
+            (scenario.planned, scenario.pass_rate) =
+                (plan.planned.max(scenario.verdicts.total()), scenario.verdicts.rate());
         }
         let mut failures: Vec<_> = (self.failures.clone().into_iter())
             .map(|((scenario, verdict, cause), (count, example))| Failure {
@@ -118,7 +169,7 @@ impl Tally {
             seed: manifest.seed,
             state: manifest.state,
             duration_ms: self.duration_ms.round(),
-            calls: CallCounts { planned, finished: self.verdicts.total(), dropped: 0 },
+            calls: CallCounts { planned, finished: self.verdicts.total(), dropped: self.dropped() },
             verdicts: self.verdicts,
             pass_rate: self.verdicts.rate(),
             pass_k: mean_pass_k(&scenarios),
@@ -138,9 +189,34 @@ impl Tally {
             scenarios,
             failures,
             gate: gate::GateResult::default(),
+            load: self.load_figures(manifest),
+            harness: self.harness.figures(&manifest.load),
+            replay: manifest
+                .invocation
+                .caller
+                .as_ref()
+                .filter(|who| who.starts_with("replay:"))
+                .map(|_| Reuse {
+                    share: Rate::of(self.reuse.reused, self.reuse.lines).value,
+                    ..self.reuse
+                }),
         };
         summary.gate = gate::judge(&summary, manifest);
         summary
+    }
+
+    fn load_figures(&self, manifest: &Manifest) -> LoadFigures {
+        let end_ms = self.duration_ms.ceil();
+        let planned = stages_of(&manifest.load).into_iter().map(|stage| (stage.from, stage.to));
+        let stages = planned.chain([(0.0, 0.0)]).zip(self.stages.figures(end_ms));
+        LoadFigures {
+            peak_live: self.harness.peak_live(),
+            mean_call_ms: self.harness.mean_call_ms(),
+            worsens: self.strain.as_ref().and_then(Strain::worsenings),
+            stages: stages.map(|(planned, figures)| StageFigures { planned, figures }).collect(),
+            timeline: self.timeline.figures(end_ms),
+            overview: self.timeline.in_at_most(OVERVIEW_ROWS).figures(end_ms),
+        }
     }
 }
 

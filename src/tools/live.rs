@@ -61,7 +61,7 @@ impl LiveRead {
             fixed_headers,
             headers: headers.unwrap_or_default(),
             body,
-            pace: Pace::new(rate, Duration::from_secs(1)),
+            pace: Pace::new(rate, Duration::from_secs(setting.loader.machines.into())),
             timeout,
         })
     }

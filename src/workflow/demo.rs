@@ -5,24 +5,31 @@ use std::net::Ipv4Addr;
 use tokio::net::{TcpListener, TcpSocket};
 
 use super::run::run_project;
-use super::{Context, Exit, RunOptions, Stop, note, starter};
+use super::{Context, Exit, RunOptions, Stop, note, resume, starter};
 use crate::record::RunState;
 use crate::settings::Files;
 
 /// Enough trials for the receptionist's intermittent flaws to show.
-const TRIALS: u64 = 5;
+const TRIALS: u32 = 5;
 const BACKLOG: u32 = 65_535;
 
 pub async fn demo(context: &Context, mut options: RunOptions) -> Result<Exit, Stop> {
+    let context = &resume::context_for(&Context { is_demo: true, ..context.clone() }, &options)?;
     let (listener, url) = listen(0)?;
     let mut overlays = context.overlays.clone();
     overlays.assignments.insert(0, format!("agent.url={url}"));
-    let (project, _) = context.load(Files::Embedded(starter::files()), &overlays)?;
-    if options.calls.is_empty() {
-        options.repeat.get_or_insert(TRIALS);
+    let (mut project, _) = context.load(Files::Embedded(starter::files()), &overlays)?;
+    // The port differs each time, which must not keep a run from being resumed or merged.
+    let recorded_url = &mut project.resolved["settings"]["agent"]["url"];
+    if *recorded_url == url {
+        *recorded_url = "the demo receptionist".into();
+    }
+    let shape = options.shape.clone().over(&project.load.shape);
+    if !shape.has_size() && shape.rate.is_none() {
+        options.shape.repeat = Some(TRIALS);
     }
     let server = tokio::spawn(crate::demo::serve(listener));
-    let ended = run_project(context, "demo", &project, &options).await;
+    let ended = run_project(context, &project, &options).await;
     server.abort();
     let (state, exit) = ended?;
     if state != RunState::Finished {

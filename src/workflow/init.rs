@@ -28,7 +28,7 @@ pub fn init(context: &Context) -> Result<Exit, Stop> {
         })?;
     }
     context.print(&json!({"files": files.keys().collect::<Vec<_>>()}), || {
-        let run = shlex::try_join(context.command("run").iter().map(String::as_str)).unwrap_or_default();
+        let run = shlex::try_join(context.invocation().words()).unwrap_or_default();
         format!(
             "Wrote a starter project of {}.\nPoint [agent] in ringers.toml at your agent, or start ours with `ringers demo --serve`. Then:\n    {run}",
             plural(files.len() as u64, "file")

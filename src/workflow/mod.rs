@@ -1,29 +1,41 @@
 //! What each command does.
 
+mod capacity;
+mod cast;
 mod check;
 mod demo;
 mod init;
+mod merge;
+mod operator;
 mod preflight;
 mod recorder;
+mod resume;
 mod run;
 mod selection;
 mod show;
+mod signals;
 mod starter;
 mod supervisor;
+mod vitals;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+pub use capacity::{CapacityOptions, capacity};
+pub use cast::CallerChoice;
 pub use check::check;
 pub use demo::{demo, serve_demo};
 pub use init::init;
-pub use run::{CallerChoice, RunOptions, run};
+pub use merge::merge;
+pub use operator::Conduct;
+pub use run::{RunOptions, run};
 pub use show::show;
 
 use crate::project::{Overlays, Project, ROOT_FILE};
-use crate::record::FolderError;
-use crate::report::{plural, printable};
+use crate::record::{FolderError, Invocation, Manifest, RunFolder, RunState};
+use crate::report::{Commands, Detail, plural, printable, summary_text};
 use crate::settings::{Files, Problems};
+use crate::stats::Summary;
 
 /// The options that every command takes.
 #[derive(Clone)]
@@ -32,6 +44,8 @@ pub struct Context {
     pub dir: PathBuf,
     pub overlays: Overlays,
     pub json: bool,
+    /// The project is the starter suite in the binary.
+    pub is_demo: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -105,18 +119,37 @@ impl Context {
         _ = writeln!(std::io::stdout(), "{output}");
     }
 
-    /// How a command typed in the same place would name `verb` on this project.
-    fn command(&self, verb: &str) -> Vec<String> {
-        let dir = (!self.dir.as_os_str().is_empty())
-            .then(|| ("-C", self.dir.to_string_lossy().into_owned()));
-        let profile = self.overlays.profile.clone().map(|name| ("--profile", name));
-        let assignments = self.overlays.assignments.iter().map(|text| ("--set", text.clone()));
-        let options = dir
-            .into_iter()
-            .chain(profile)
-            .chain(assignments)
-            .flat_map(|(flag, value)| [flag.into(), value]);
-        ["ringers".into(), verb.into()].into_iter().chain(options).collect()
+    /// Prints a run's summary, and gives the exit that it earns.
+    fn conclude(&self, folder: &RunFolder, manifest: &Manifest, summary: &Summary) -> Exit {
+        self.print(summary, || {
+            summary_text(summary, manifest, &Commands::new(folder.path(), manifest), Detail::Screen)
+        });
+        match (manifest.state, summary.gate.passed, summary.gate.doubts.is_empty()) {
+            (RunState::Interrupted, ..) => Exit::Interrupted,
+            (_, true, _) => Exit::Success,
+            (_, false, true) => Exit::GateFailed,
+            (_, false, false) => Exit::NoVerdict,
+        }
+    }
+
+    /// `run` is a folder, or `last`.
+    fn open(&self, run: &Path) -> Result<RunFolder, FolderError> {
+        if run == Path::new("last") {
+            return RunFolder::last(&self.dir.join("runs"));
+        }
+        RunFolder::open(run)
+            .or_else(|error| RunFolder::open(&self.dir.join(run)).map_err(|_| error))
+    }
+
+    /// How a command typed in the same place would run this project.
+    fn invocation(&self) -> Invocation {
+        Invocation {
+            verb: if self.is_demo { "demo" } else { "run" }.into(),
+            dir: self.dir.to_string_lossy().into(),
+            profile: self.overlays.profile.clone(),
+            set: self.overlays.assignments.clone(),
+            caller: None,
+        }
     }
 }
 

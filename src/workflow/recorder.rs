@@ -1,40 +1,49 @@
 //! Takes each finished call through masking, the checks, the record and the running totals.
 
+use std::sync::Arc;
+
 use crate::project::Project;
-use crate::record::{Call, Event, FolderError, Journal};
+use crate::record::{Call, Event, FolderError, Journal, Manifest, Note};
+use crate::report::metrics::Metrics;
 use crate::stats::Tally;
 
 pub struct Recorder<'a> {
     project: &'a Project,
     pub journal: Journal,
     pub tally: Tally,
+    pub metrics: Option<Arc<Metrics>>,
+    line: Vec<u8>,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(project: &'a Project, journal: Journal) -> Self {
-        Self { project, journal, tally: Tally::default() }
+    pub fn new(project: &'a Project, manifest: &Manifest, journal: Journal) -> Self {
+        Self { project, journal, tally: Tally::new(manifest), metrics: None, line: Vec::new() }
     }
 
-    /// Gives the call back as it was recorded.
-    pub fn record(&mut self, mut call: Call) -> Result<Call, FolderError> {
-        let checks = &self.project.checks[&call.scenario];
-        let mut line = to_line(&call);
+    /// Leaves the call as it was recorded.
+    pub fn record(&mut self, call: &mut Call) -> Result<(), FolderError> {
+        self.serialise(call);
         // Masked before grading, so that grading the record again gives the same result.
-        if self.project.secrets.occur_in(&line) {
-            mask(&mut call, self.project);
-            line = to_line(&call);
+        if self.project.secrets.occur_in(str::from_utf8(&self.line).expect("JSON is UTF-8")) {
+            mask(call, self.project);
+            self.serialise(call);
         }
-        let grade = checks.grade(&call);
-        self.tally.add(&call, &grade);
-        self.journal.append(&line, &grade)?;
-        Ok(call)
+        let grade = self.project.checks[&call.scenario].grade(call);
+        self.tally.add(call, &grade);
+        self.metrics.iter().for_each(|metrics| metrics.add(call, grade.verdict));
+        self.journal.append_line(&self.line, &grade)
     }
-}
 
-fn to_line(call: &Call) -> String {
-    let mut line = Vec::with_capacity(8192);
-    serde_json::to_writer(&mut line, call).expect("string keys only");
-    String::from_utf8(line).expect("JSON is UTF-8")
+    pub fn note(&mut self, note: &Note) -> Result<(), FolderError> {
+        self.tally.note(note);
+        self.metrics.iter().for_each(|metrics| metrics.note(note));
+        self.journal.note(note)
+    }
+
+    fn serialise(&mut self, call: &Call) {
+        self.line.clear();
+        serde_json::to_writer(&mut self.line, call).expect("string keys only");
+    }
 }
 
 /// Masks what came from outside. Ids and field names stay whole, whatever a secret happens to spell.
@@ -55,5 +64,6 @@ fn mask(call: &mut Call, project: &Project) {
     }
     call.faults.iter_mut().for_each(|fault| text(&mut fault.message));
     call.rejected.iter_mut().for_each(|line| text(&mut line.text));
+    call.crosstalk.iter_mut().flatten().for_each(|leak| text(&mut leak.text));
     call.state.values_mut().for_each(|json| secrets.mask_json(json));
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Stop;
-use crate::schedule::{Scenario, Slot};
+use crate::schedule::Scenario;
 use crate::settings::suggest;
 
 /// Those that are named, if any are, and that have one of the tags, if any are given.
@@ -38,8 +38,19 @@ pub fn scenarios(
     Ok(chosen)
 }
 
+/// Those that have a share in a mix.
+pub fn weighted(mut scenarios: Vec<Arc<Scenario>>) -> Result<Vec<Arc<Scenario>>, Stop> {
+    scenarios.retain(|scenario| scenario.weight > 0.0);
+    if scenarios.is_empty() {
+        return Err(Stop::bad_input(
+            "every chosen scenario has weight = 0\n  help: --repeat ignores weights",
+        ));
+    }
+    Ok(scenarios)
+}
+
 /// The calls with these ids, each once.
-pub fn calls(all: &[Arc<Scenario>], ids: &[String]) -> Result<Vec<Slot>, Stop> {
+pub fn calls(all: &[Arc<Scenario>], ids: &[String]) -> Result<Vec<(Arc<Scenario>, u64)>, Stop> {
     let parsed = ids.iter().map(|id| {
         let parts = id
             .rsplit_once('-')
@@ -52,10 +63,7 @@ pub fn calls(all: &[Arc<Scenario>], ids: &[String]) -> Result<Vec<Slot>, Stop> {
         })
     });
     let distinct: BTreeSet<_> = parsed.collect::<Result<_, _>>()?;
-    distinct
-        .into_iter()
-        .map(|(scenario, trial)| Ok(Slot { scenario: find(all, scenario)?, trial }))
-        .collect()
+    distinct.into_iter().map(|(scenario, trial)| Ok((find(all, scenario)?, trial))).collect()
 }
 
 /// Shells complete file names, so `scenarios/a.toml` means `a`.

@@ -1,0 +1,77 @@
+//! The calls of a run, in order. `run.json` alone fixes them, so machines need no coordinator.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::arrivals;
+use crate::record::{Manifest, Pattern, Shard, Size};
+use crate::seed::Seed;
+
+/// One call in a plan.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    /// Its place among the manifest's scenarios.
+    pub scenario: usize,
+    pub trial: u64,
+    /// Absent for a call that starts whenever a line is free.
+    pub due_ms: Option<f64>,
+}
+
+type Series<T> = Box<dyn Iterator<Item = T> + Send>;
+
+/// Endless if the load has no fixed plan.
+pub fn plan(manifest: &Manifest) -> impl Iterator<Item = Slot> + Send + use<> {
+    let weights: Vec<_> = manifest.scenarios.values().map(|scenario| scenario.weight).collect();
+    let calls: Series<_> = match &manifest.load.size {
+        Size::Repeat(trials) => {
+            Box::new(mix(vec![1.0; weights.len()]).take(*trials as usize * weights.len()))
+        }
+        Size::Calls(calls) => Box::new(mix(weights).take(*calls as usize)),
+        Size::DurationMs(_) => Box::new(mix(weights)),
+        Size::Listed(calls) => {
+            let place = |id| manifest.scenarios.keys().position(|known| known == id);
+            let placed = calls.iter().filter_map(|(id, trial)| Some((place(id)?, *trial)));
+            Box::new(placed.collect::<Vec<_>>().into_iter())
+        }
+    };
+    let times: Series<_> = match manifest.load.pattern.clone() {
+        Pattern::Closed { .. } => Box::new(std::iter::repeat(None)),
+        Pattern::Open { stages, arrivals, .. } => Box::new(
+            arrivals::times(stages, arrivals, Seed::new(manifest.seed).branch("/arrivals"))
+                .map(Some),
+        ),
+    };
+    let Shard { index, count } = manifest.shard.unwrap_or(Shard::WHOLE);
+    let slots =
+        calls.zip(times).map(|((scenario, trial), due_ms)| Slot { scenario, trial, due_ms });
+    slots.skip(index as usize).step_by(count as usize)
+}
+
+/// Fills in how many calls each scenario has in the plan.
+pub fn count_planned(manifest: &mut Manifest) {
+    let mut counts = vec![0; manifest.scenarios.len()];
+    if manifest.load.is_fixed() {
+        plan(manifest).for_each(|slot| counts[slot.scenario] += 1);
+    }
+    manifest
+        .scenarios
+        .values_mut()
+        .zip(counts)
+        .for_each(|(scenario, count)| scenario.planned = count);
+}
+
+/// Scenarios and their trials, interleaved so that any stretch of the run has the same mix.
+fn mix(weights: Vec<f64>) -> impl Iterator<Item = (usize, u64)> {
+    let count = weights.len();
+    // Positive floats sort as their bits do.
+    let entry = move |scenario: usize, trial: u64| {
+        Reverse((((trial as f64 + 0.5) / weights[scenario]).to_bits(), scenario, trial))
+    };
+    let mut queue: BinaryHeap<_> = (0..count).map(|scenario| entry(scenario, 0)).collect();
+    std::iter::from_fn(move || {
+        let mut next = queue.peek_mut()?;
+        let Reverse((_, scenario, trial)) = *next;
+        *next = entry(scenario, trial + 1);
+        Some((scenario, trial))
+    })
+}

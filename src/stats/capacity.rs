@@ -1,0 +1,135 @@
+//! The search for the highest rate at which the gate holds: which rate to try, and what was found.
+
+use serde::Serialize;
+
+use super::harness::Cause;
+use super::{Rate, Summary};
+use crate::record::Gate;
+
+/// The search ends when the rate that held and the one that did not are this close.
+const PRECISION: f64 = 1.06;
+/// How far below its first rate the search goes.
+const DEEPEST_FALL: f64 = 8.0;
+
+/// `capacity.json`.
+#[derive(Default, Serialize)]
+pub struct Capacity {
+    /// The highest rate that held, in calls a second; null if none did.
+    pub rate: Option<f64>,
+    /// The calls live at that rate, once it is steady.
+    pub calls_live: Option<f64>,
+    /// What ended the search: the outcome of the lowest rate that did not hold.
+    pub limit: Option<Outcome>,
+    /// What went wrong at that rate.
+    pub broke_first: Vec<String>,
+    pub broke_at: Option<f64>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Held,
+    Broke,
+    /// We could not offer the load, or could not judge the calls.
+    Unknown,
+}
+
+#[derive(Serialize)]
+pub struct Step {
+    /// Null for the calls placed at rest.
+    pub rate: Option<f64>,
+    pub folder: String,
+    pub calls: u64,
+    pub mean_call_ms: f64,
+    pub pass_rate: Rate,
+    pub first_p95: Option<f64>,
+    pub outcome: Outcome,
+    pub reasons: Vec<String>,
+    /// It broke on a pass rate that chance could explain.
+    #[serde(skip)]
+    pub is_close_call: bool,
+    #[serde(skip)]
+    caller_ms: f64,
+}
+
+impl Step {
+    pub fn new(
+        rate: Option<f64>,
+        folder: String,
+        summary: &Summary,
+        gate: &Gate,
+        at_rest: Option<&Self>,
+    ) -> Self {
+        let Summary { harness, load, pass_rate, .. } = summary;
+        let caller_ms = harness.caller_model_share * load.mean_call_ms;
+        // A caller's model that is always slow delays no arrival. One that slows down holds the load back.
+        let caller_slowed = at_rest.is_some_and(|rest| caller_ms > 2.0 * rest.caller_ms + 100.0);
+        let ours = harness
+            .bottlenecks
+            .iter()
+            .filter(|found| rate.is_some() && (found.cause != Cause::CallerModel || caller_slowed));
+        let doubts: Vec<_> =
+            ours.map(|found| &found.message).chain(&summary.gate.doubts).cloned().collect();
+        let mut breaches = summary.gate.breaches.clone();
+        let missed_by_chance = pass_rate.value < gate.pass_rate && pass_rate.high >= gate.pass_rate;
+        let is_close_call = breaches.len() == 1 && missed_by_chance;
+        let (outcome, reasons) = match (breaches.is_empty(), doubts.is_empty()) {
+            (true, true) => (Outcome::Held, Vec::new()),
+            (true, false) => (Outcome::Unknown, doubts),
+            (false, _) => {
+                let commonest = summary.failures.first();
+                breaches.extend(commonest.map(|failure| {
+                    format!("most often {}: {}", failure.cause, failure.example.reason)
+                }));
+                (Outcome::Broke, [breaches, doubts].concat())
+            }
+        };
+        let (calls, first_p95) = (summary.calls.finished, summary.latency.first_ms.p95);
+        Self {
+            rate,
+            folder,
+            calls,
+            mean_call_ms: load.mean_call_ms,
+            pass_rate: *pass_rate,
+            first_p95,
+            outcome,
+            reasons,
+            is_close_call,
+            caller_ms,
+        }
+    }
+}
+
+impl Capacity {
+    /// Takes in a step. One that is to be tried again at more length is not `decisive`.
+    pub fn add(&mut self, step: Step, is_decisive: bool) {
+        match step.outcome {
+            _ if !is_decisive => {}
+            Outcome::Held => {
+                self.rate = step.rate;
+                self.calls_live =
+                    step.rate.map(|rate| (rate * step.mean_call_ms / 100.0).round() / 10.0);
+            }
+            limit => {
+                (self.limit, self.broke_at, self.broke_first) =
+                    (Some(limit), step.rate, step.reasons.clone())
+            }
+        }
+        self.steps.push(step);
+    }
+
+    /// Doubles until something breaks, then halves the gap. Nothing, when the search is over.
+    pub fn next_rate(&self, first: f64, most: f64) -> Option<f64> {
+        let next = match (self.rate, self.broke_at) {
+            (None, None) if self.limit.is_some() => return None,
+            (None, None) => first,
+            (Some(held), None) if held < most => held * 2.0,
+            (None, Some(broke)) if broke * DEEPEST_FALL > first * PRECISION => broke / 2.0,
+            (Some(held), Some(broke)) if broke > held * PRECISION => (held * broke).sqrt(),
+            _ => return None,
+        };
+        let scale = 10f64.powf(2.0 - next.log10().floor());
+        Some(((next * scale).round() / scale).min(most))
+    }
+}

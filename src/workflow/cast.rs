@@ -1,0 +1,91 @@
+//! `--caller`: who plays the customers.
+
+use std::path::PathBuf;
+
+use super::{Context, Stop, note};
+use crate::caller::{Player, Recordings};
+use crate::project::Project;
+use crate::schedule::Scenario;
+
+#[derive(Clone)]
+pub enum CallerChoice {
+    Llm,
+    Builtin,
+    Replay(PathBuf),
+}
+
+impl CallerChoice {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        match (text, text.strip_prefix("replay:")) {
+            ("llm", _) => Ok(Self::Llm),
+            ("builtin", _) => Ok(Self::Builtin),
+            (_, Some(run)) if !run.is_empty() => Ok(Self::Replay(run.into())),
+            _ => Err("write llm, builtin, or replay: and a run folder".into()),
+        }
+    }
+}
+
+pub struct Cast {
+    pub player: Player,
+    /// Who they are, in words.
+    pub description: String,
+    /// The `--caller` that casts them again.
+    pub option: Option<String>,
+}
+
+pub fn cast(
+    context: &Context,
+    project: &Project,
+    choice: Option<&CallerChoice>,
+    scenarios: &[&Scenario],
+) -> Result<Cast, Stop> {
+    let improvised: Vec<_> = scenarios
+        .iter()
+        .filter(|scenario| scenario.part.goal.is_some())
+        .map(|scenario| &*scenario.id)
+        .collect();
+    let mut player = Player { model: project.caller.clone(), recordings: None };
+    let (mut option, mut lead) = (None, String::new());
+    match choice {
+        Some(CallerChoice::Llm) if player.model.is_none() => {
+            return Err(Stop::bad_input(
+                "--caller llm needs a model\n  help: add a [caller] table with its `url` and `model` to ringers.toml",
+            ));
+        }
+        None | Some(CallerChoice::Llm) => {}
+        Some(CallerChoice::Builtin) => (player.model, option) = (None, Some("builtin".into())),
+        Some(CallerChoice::Replay(run)) => {
+            let (folder, mut recordings) = (context.open(run)?, Recordings::default());
+            for graded in folder.graded_calls()? {
+                recordings.add(&graded?.0);
+            }
+            let path = folder.path().display();
+            let lacking: Vec<_> =
+                improvised.iter().copied().filter(|id| !recordings.covers(id)).collect();
+            match lacking.len() {
+                0 => {}
+                all if all == improvised.len() => {
+                    return Err(Stop::bad_input(format!(
+                        "{path} has no caller's lines to replay for these scenarios"
+                    )));
+                }
+                _ => note(&format!(
+                    "warning: {path} has no lines to replay for {}",
+                    lacking.join(", ")
+                )),
+            }
+            (option, lead) = (Some(format!("replay:{path}")), format!("a replay of {path}, then "));
+            player.recordings = Some(recordings.into());
+        }
+    }
+    if improvised.is_empty() {
+        return Ok(Cast { player: Player::default(), description: "their scripts".into(), option });
+    }
+    let improviser = player.model.as_ref().map_or("the built-in caller".into(), |caller| {
+        format!(
+            "the model {}",
+            caller.model.name.clone().unwrap_or_else(|| format!("at {}", caller.model.url()))
+        )
+    });
+    Ok(Cast { player, description: project.secrets.mask(&(lead + &improviser)).into(), option })
+}

@@ -1,0 +1,30 @@
+//! Requests to stop: Ctrl-C, and the SIGTERM that schedulers send.
+
+use std::io;
+
+#[cfg(unix)]
+use tokio::signal::unix::{Signal, SignalKind, signal};
+#[cfg(windows)]
+use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
+
+#[cfg(unix)]
+pub struct Signals(Signal, Signal);
+#[cfg(windows)]
+pub struct Signals(CtrlC, CtrlBreak);
+
+impl Signals {
+    /// From here on they no longer end the process.
+    pub fn catch() -> io::Result<Self> {
+        #[cfg(unix)]
+        return Ok(Self(signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?));
+        #[cfg(windows)]
+        return Ok(Self(ctrl_c()?, ctrl_break()?));
+    }
+
+    pub async fn next(&mut self) {
+        tokio::select! {
+            _ = self.0.recv() => {}
+            _ = self.1.recv() => {}
+        }
+    }
+}
