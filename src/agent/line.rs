@@ -29,7 +29,7 @@ pub trait Line: Send {
 
 pub enum Signal<'a> {
     Say(&'a str),
-    /// Stop the reply in progress. No more of its events follow.
+    /// Stop the reply in progress. None of its events follow, but for the tokens that it used.
     Interrupt,
     ToolResult {
         ticket: usize,

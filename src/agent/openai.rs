@@ -181,10 +181,12 @@ impl Line for ChatLine {
                 self.ask();
             }
             Signal::Interrupt => {
+                let Some(reply) = self.reply.take() else { return };
                 // The agent remembers as much as the caller heard.
-                if let Some(reply) = self.reply.take().filter(|reply| !reply.text().is_empty()) {
+                if !reply.text().is_empty() {
                     self.chat.push(Role::Assistant, reply.text());
                 }
+                self.queued.push_back((Instant::now(), LineEvent::TokensUsed(reply.abandon())));
             }
             Signal::ToolResult { ticket, result } => {
                 self.results[ticket].1 =

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::ModelError;
 use super::think::ThinkFilter;
-use super::wire::{Chunk, Message, ToolPart};
+use super::wire::{Choice, Chunk, Message, ToolPart};
 use crate::record::Tokens;
 
 const MOST_TOOL_CALLS: usize = 128;
@@ -38,16 +38,47 @@ pub struct Assembly {
     pub finished: bool,
     /// Text already handed out has turned out to be reasoning.
     pub retracted: bool,
+    has_choice: bool,
+    /// The first event that came before any choice and was of some other protocol.
+    stray: Option<Box<str>>,
     think: ThinkFilter,
     counted: Option<Tokens>,
 }
 
 impl Assembly {
-    /// Takes in a whole reply or one event. Returns whether it held a message.
-    pub fn absorb(&mut self, json: &str) -> Result<bool, ModelError> {
+    pub fn absorb_whole(&mut self, json: &str) -> Result<(), ModelError> {
+        // Some servers put an empty delta beside the message.
+        match self.open(json)? {
+            Some(Choice { message: Some(message), .. }) => self.add(message, true),
+            Some(Choice { delta: Some(delta), .. }) => self.add(delta, false),
+            _ => Err(ModelError::unexpected(json)),
+        }
+    }
+
+    pub fn absorb_event(&mut self, json: &str) -> Result<(), ModelError> {
+        match self.open(json)? {
+            Some(Choice { delta: Some(delta), .. }) => self.add(delta, false),
+            Some(Choice { message: Some(message), .. }) => self.add(message, true),
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails if all that a stream held was another protocol's events, which is not silence.
+    pub fn check_protocol(&self) -> Result<(), ModelError> {
+        match &self.stray {
+            Some(event) if !self.has_choice => Err(ModelError::unexpected(event)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Notes a chunk's error, usage and finish reason, and gives its first choice.
+    fn open<'a>(&mut self, json: &'a str) -> Result<Option<Choice<'a>>, ModelError> {
         let chunk: Chunk = serde_json::from_str(json).map_err(|_| ModelError::unexpected(json))?;
         if let Some(error) = &chunk.error {
             return Err(ModelError::in_band(error));
+        }
+        if !self.has_choice && chunk.choices.is_none() && chunk.usage.is_none() {
+            self.stray.get_or_insert_with(|| json.into());
         }
         if let Some(usage) = chunk.usage.filter(|usage| usage.prompt_tokens.is_some()) {
             let (input, output) =
@@ -56,18 +87,17 @@ impl Assembly {
         }
         let mut choices = chunk.choices.into_iter().flatten();
         let Some(choice) = choices.find(|choice| choice.index.unwrap_or(0) == 0) else {
-            return Ok(false);
+            return Ok(None);
         };
-        if let Some(reason) = choice.finish_reason.filter(|reason| !reason.0.is_empty()) {
+        if let Some(error) = &choice.error {
+            return Err(ModelError::in_band(error));
+        }
+        self.has_choice = true;
+        if let Some(reason) = choice.finish_reason.as_ref().filter(|reason| !reason.0.is_empty()) {
             self.finished = true;
             self.completion.cut_off = matches!(&*reason.0, "length" | "content_filter");
         }
-        match (choice.delta, choice.message) {
-            (Some(delta), _) => self.add(delta, false)?,
-            (None, Some(message)) => self.add(message, true)?,
-            (None, None) => return Ok(false),
-        }
-        Ok(true)
+        Ok(Some(choice))
     }
 
     fn add(&mut self, message: Message, is_whole: bool) -> Result<(), ModelError> {

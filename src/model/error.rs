@@ -149,6 +149,10 @@ impl ModelError {
                 format!("check the key that {table}.api_key_env names")
             }
             (FaultKind::Account, _) => "check the account's key, credit and limits".into(),
+            (FaultKind::Unreachable, _) if self.to_string().contains("certificate") => format!(
+                "check the host in {table}.url, and that this machine trusts the certificate's issuer; \
+                 on Linux, SSL_CERT_FILE can name a file of roots"
+            ),
             (FaultKind::Unreachable, _) => {
                 format!("check {table}.url, and that the server is running")
             }

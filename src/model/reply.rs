@@ -17,9 +17,11 @@ use tokio::time::Instant;
 use super::assembly::Assembly;
 use super::{Completion, ModelError};
 use crate::http::{Arrival, HttpError, Origin};
+use crate::record::Tokens;
 
 /// How long a server has to end its stream after `[DONE]` for the connection to be kept.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+const EVENT_STREAM: &[u8] = b"text/event-stream";
 
 type Events = BoxStream<'static, Result<Sse, sse_stream::Error>>;
 
@@ -89,10 +91,7 @@ impl Reply {
                     return Poll::Ready(Ok(Piece::Sent(sent)));
                 }
                 State::Reading(Body::Whole(bytes)) => {
-                    let json = String::from_utf8_lossy(bytes);
-                    if !self.assembly.absorb(&json)? {
-                        return Poll::Ready(Err(ModelError::unexpected(&json)));
-                    }
+                    self.assembly.absorb_whole(&String::from_utf8_lossy(bytes))?;
                     self.complete();
                 }
                 State::Reading(Body::Streamed(events)) => {
@@ -119,6 +118,11 @@ impl Reply {
         self.assembly.completion.text.get(..self.given).unwrap_or_default()
     }
 
+    /// Hangs up, and gives what the reply has cost so far.
+    pub fn abandon(self) -> Tokens {
+        self.assembly.finish(self.request_bytes).tokens
+    }
+
     pub async fn completion(mut self) -> Result<Completion, ModelError> {
         loop {
             if let Piece::Done(completion) = poll_fn(|context| self.poll_piece(context)).await? {
@@ -131,19 +135,22 @@ impl Reply {
         match event {
             Ok(Some(Sse { event: name, data, .. })) => {
                 match data.as_deref().map_or("", str::trim) {
-                    "[DONE]" => self.complete(),
+                    "[DONE]" => {
+                        self.assembly.check_protocol()?;
+                        self.complete();
+                    }
                     data if name.as_deref() == Some("error") => {
                         return Err(ModelError::from_event(data));
                     }
                     // Keep-alives have no data, or a name of their own and any data.
                     data if data.is_empty() || (name.is_some() && !data.starts_with('{')) => {}
-                    data => _ = self.assembly.absorb(data)?,
+                    data => self.assembly.absorb_event(data)?,
                 }
             }
             Ok(None) | Err(ModelError::Http(HttpError::Dropped)) if self.assembly.finished => {
                 self.complete()
             }
-            Ok(None) => return Err(HttpError::Dropped.into()),
+            Ok(None) => return self.assembly.check_protocol().and(Err(HttpError::Dropped.into())),
             Err(error) => return Err(error),
         }
         Ok(())
@@ -173,7 +180,8 @@ async fn begin(origin: Arc<Origin>, request: Request<Bytes>) -> Result<(Timing, 
     }
     // Some servers stream when not asked to, and some do not when asked.
     let content_type = std::mem::take(&mut response.headers).remove(CONTENT_TYPE);
-    if !content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
+    let kind = content_type.as_ref().and_then(|kind| kind.as_bytes().get(..EVENT_STREAM.len()));
+    if !kind.is_some_and(|kind| kind.eq_ignore_ascii_case(EVENT_STREAM)) {
         return Ok((timing, Body::Whole(response.bytes().await?)));
     }
     // The parser drops a last event that no blank line follows.

@@ -23,6 +23,7 @@ pub struct Choice<'a> {
     pub message: Option<Message<'a>>,
     #[serde(borrow)]
     pub finish_reason: Option<Text<'a>>,
+    pub error: Option<Box<Value>>,
 }
 
 #[derive(Deserialize)]
