@@ -162,7 +162,10 @@ fn read_source(files: &Files, name: &str) -> Result<Arc<Source>, String> {
     let bytes = files.read(name).map_err(|error| format!("cannot read {name}: {error}"))?;
     match encoding_rs::UTF_8.decode(&bytes) {
         (_, _, true) => Err(format!("{name} is not UTF-8 text; save it as UTF-8")),
-        (text, ..) => Ok(Arc::new(Source { name: name.into(), text: text.replace("\r\n", "\n") })),
+        (text, ..) => {
+            let text = text.replace("\r\n", "\n").replace('\r', "\n");
+            Ok(Arc::new(Source { name: name.into(), text }))
+        }
     }
 }
 

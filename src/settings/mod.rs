@@ -10,7 +10,7 @@ pub mod units;
 
 pub use loader::{Files, Loader};
 pub use problem::{Place, Problem, Problems, Source, suggest};
-pub use secrets::{MASK, Secrets};
+pub use secrets::{MASK, RESERVED_IN_URLS, Secrets};
 pub use setting::Setting;
 pub use table::Table;
 pub use tree::Node;

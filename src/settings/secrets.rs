@@ -1,16 +1,25 @@
 //! Keeps keys out of everything that we print or write.
 
 use std::borrow::Cow;
+use std::iter::successors;
 use std::sync::LazyLock;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
 pub const MASK: &str = "[secret]";
 /// Shorter values are placeholders such as `none`; masking those would garble ordinary speech.
 const SHORTEST: usize = 6;
+/// Text this long is taken for a key even if it is all letters.
+const LONGEST_WORD: usize = 20;
 const CREDENTIAL_NAME: &str =
-    "authorization|api.?key|[-_]key|^key|token(?:[^s]|$)|secret|password|cookie|signature";
+    "authorization|api.?key|token(?:[^s]|$)|secret|password|cookie|signature";
+/// These may as well name a sort key or a keyword.
+const DOUBTFUL_NAME: &str = "[-_]key|^key";
+/// What is percent-encoded in a value that is filled into a URL.
+pub const RESERVED_IN_URLS: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// The values that must never be shown, longest first.
 #[derive(Clone, Default)]
@@ -18,11 +27,20 @@ pub struct Secrets(Vec<String>);
 
 impl Secrets {
     pub fn add(&mut self, value: &str) {
-        let quoted = Value::from(value).to_string();
-        // A server that echoes a key often does so inside JSON.
-        for form in [value, &quoted[1..quoted.len() - 1]] {
-            if form.len() >= SHORTEST && !self.0.iter().any(|known| known == form) {
-                self.0.push(form.into());
+        let in_json = |text: &String| {
+            let quoted = Value::from(text.as_str()).to_string();
+            Some(quoted[1..quoted.len() - 1].to_owned())
+        };
+        // A server may echo a key as it stood in a URL, or inside JSON that we then put inside JSON.
+        let spellings = [
+            value.to_owned(),
+            value.replace('/', "\\/"),
+            utf8_percent_encode(value, RESERVED_IN_URLS).to_string(),
+            percent_decode_str(value).decode_utf8_lossy().into(),
+        ];
+        for form in spellings.into_iter().flat_map(|text| successors(Some(text), in_json).take(4)) {
+            if form.len() >= SHORTEST && !self.0.contains(&form) {
+                self.0.push(form);
             }
         }
         self.0.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
@@ -30,11 +48,29 @@ impl Secrets {
 
     /// Notes a value that was typed into a setting, if its name says that it is a credential.
     pub fn add_if_credential(&mut self, name: &str, value: &str) {
-        static NAME: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(&format!("(?i){CREDENTIAL_NAME}")).expect("valid pattern"));
-        if NAME.is_match(name) {
+        static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+            [CREDENTIAL_NAME, DOUBTFUL_NAME, r"\{[{%].*?[}%]\}"]
+                .map(|pattern| Regex::new(&format!("(?is){pattern}")).expect("valid pattern"))
+        });
+        let [credential, doubtful, tag] = &*PATTERNS;
+        if !credential.is_match(name) && !doubtful.is_match(name) {
+            return;
+        }
+        let typed = tag.replace_all(value, "\0");
+        let is_certain = credential.is_match(name) && typed == value;
+        let keys: Vec<_> = if name.eq_ignore_ascii_case("cookie") {
+            typed.split(';').map(|pair| pair.split_once('=').map_or(pair, |pair| pair.1)).collect()
+        } else {
             // The last word leaves out a scheme such as `Bearer`.
-            self.add(value.split_whitespace().last().unwrap_or_default());
+            typed.split_whitespace().last().into_iter().collect()
+        };
+        for key in keys.iter().flat_map(|key| key.trim().split('\0')) {
+            // Masking an ordinary word would change what the checks see the agent say.
+            let is_word = key.len() < LONGEST_WORD
+                && key.chars().all(|c| c.is_alphabetic() || "-_".contains(c));
+            if is_certain || !is_word {
+                self.add(key);
+            }
         }
     }
 
@@ -67,14 +103,14 @@ impl Secrets {
 /// Hides keys typed into a file that is about to be quoted. Positions stay as they were.
 pub(super) fn star_out_credentials(text: &str) -> Cow<'_, str> {
     static VALUE: LazyLock<Regex> = LazyLock::new(|| {
-        let assigned = r#"(?:authorization|key|token|secret|password|cookie)["']?\s*=\s*["']?(?:bearer |basic )?([^\s"'{&]+)"#;
+        let assigned = r#"(?:authorization|key|token|secret|password|cookie|signature)["']?\s*=\s*(?:["']+([^\n"'{]+)|([^\s"'{&]+))"#;
         let in_place_of_a_name = r#"key_env\s*=\s*["']?([^\s"']*(?-i:[a-z-])[^\s"']*)"#;
         let in_url = r"://[^/\s:@]*:([^/\s@]+)@";
         Regex::new(&format!("(?i){assigned}|{in_place_of_a_name}|{in_url}")).expect("valid pattern")
     });
     VALUE.replace_all(text, |found: &Captures| {
         let value = found.iter().skip(1).flatten().next().map_or("", |value| value.as_str());
-        if value.len() < SHORTEST {
+        if value.len() < SHORTEST || value.trim().eq_ignore_ascii_case("bearer") {
             return found[0].to_owned();
         }
         found[0].replace(value, &"*".repeat(value.len()))

@@ -64,7 +64,8 @@ impl<'a> Setting<'a> {
     pub fn text(self) -> Option<String> {
         match self.scalar() {
             Value::String(text) => Some(text.clone()),
-            Value::Number(number) => Some(number.to_string()),
+            // As written, so that `4.10` keeps its zero and `+14155550100` its plus.
+            Value::Number(_) => Some(self.place().source.text[self.place().span.clone()].into()),
             _ => self.expected("text", "\"…\""),
         }
     }

@@ -94,6 +94,8 @@ fn syntax_error(place: &Place, message: &str) -> Problem {
     let problem = place.error(format!("not valid TOML: {message}"));
     if [line, rest].iter().any(|part| part.contains(['“', '‘'])) {
         problem.help("TOML needs straight quotes (\"), not curly ones")
+    } else if [line, rest].iter().any(|part| part.contains('\u{a0}')) {
+        problem.help("this line has a no-break space; type an ordinary one in its place")
     } else if message.contains("escape") {
         problem.help("put text that has backslashes in single quotes, as in '\\d+'")
     } else if message.contains("leading zero") {

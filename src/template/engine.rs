@@ -1,21 +1,22 @@
 //! How minijinja is set up: strictness, limits, escaping and our filters.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use jiff::ToSpan;
 use jiff::civil::Date;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
+use regex::Regex;
 
 use super::Scope;
+use crate::settings::RESERVED_IN_URLS;
 
 /// Each environment holds one template, under this name.
 const NAME: &str = "template";
 /// Instructions that one rendering may take: room to scan a large data file, but not to spin.
 const FUEL: u64 = 5_000_000;
-const RESERVED_IN_URLS: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// How filled-in values are kept from being read as syntax. No filter turns it off.
 #[derive(Clone, Copy)]
@@ -47,16 +48,30 @@ pub fn environment(escape: Escape) -> Environment<'static> {
 }
 
 pub fn add(environment: &mut Environment<'static>, text: &str) -> Result<(), Error> {
-    environment.add_template_owned(NAME, text.to_owned())?;
-    // Filters and tests are looked up only when they run, so run them once on nothing.
-    let mut rehearsal = environment.clone();
-    rehearsal.set_undefined_behavior(UndefinedBehavior::Chainable);
-    match rehearsal.get_template(NAME)?.render(()) {
-        Err(error) if matches!(error.kind(), ErrorKind::UnknownFilter | ErrorKind::UnknownTest) => {
-            Err(error)
-        }
-        _ => Ok(()),
-    }
+    environment.add_template_owned(NAME, text.to_owned())
+}
+
+/// The first filter or test in `text` that does not exist. minijinja looks one up only when it runs.
+pub fn unknown_filter<'t>(environment: &Environment, text: &'t str) -> Option<&'t str> {
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        let string = r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"#;
+        let not_code = r"\{%[-+\s]*raw[-+\s]*%\}.*?\{%[-+\s]*endraw|\{#.*?#\}";
+        [
+            format!(r"(?s){not_code}|\{{[{{%]((?:{string}|.)*?)[}}%]\}}"),
+            format!(r"(?s){string}|(?:\||^[-+\s]*filter\s)\s*(\w+)|\sis\s+(?:not\s+)?(\w+)"),
+        ]
+        .map(|pattern| Regex::new(&pattern).expect("valid pattern"))
+    });
+    let [tags, uses] = &*PATTERNS;
+    let code = tags.captures_iter(text).filter_map(|tag| tag.get(1));
+    code.flat_map(|code| uses.captures_iter(code.as_str())).find_map(|used| {
+        let name = used.get(1).or(used.get(2))?.as_str();
+        let error = match used.get(1) {
+            Some(_) => environment.empty_state().apply_filter(name, &[]).err()?,
+            None => environment.empty_state().perform_test(name, &[]).err()?,
+        };
+        matches!(error.kind(), ErrorKind::UnknownFilter | ErrorKind::UnknownTest).then_some(name)
+    })
 }
 
 pub fn names(environment: &Environment) -> BTreeSet<String> {

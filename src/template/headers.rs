@@ -43,8 +43,8 @@ fn read_one(header: Setting, names: &Names) -> Option<(HeaderName, Template)> {
         return header.reject(format!("the header `{key}` cannot be set"), "remove it");
     }
     let template = Template::read(header, names)?;
-    if let Some(typed) = template.fixed() {
-        header.loader.secrets().add_if_credential(key, typed);
+    if lowered == "host" && template.fixed().is_none() {
+        return header.reject("a template cannot choose the host", "write it as plain text");
     }
     Some((name, template))
 }

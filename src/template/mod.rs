@@ -60,7 +60,11 @@ impl Template {
     }
 
     pub fn read_escaped(setting: Setting, names: &Names, escape: Escape) -> Option<Self> {
-        Self::compile(&setting.text()?, setting.place(), setting.loader, names, escape)
+        let text = setting.text()?;
+        if names.has_env() {
+            note_typed_keys(setting, &text, escape);
+        }
+        Self::compile(&text, setting.place(), setting.loader, names, escape)
     }
 
     /// Text under the first key, or in the file that the second names.
@@ -97,6 +101,12 @@ impl Template {
                 .error(format!("bad template: {}", engine::describe(&error)))
                 .help("for braces that are meant as text, write {% raw %}…{% endraw %}")
         }))?;
+        if let Some(name) = engine::unknown_filter(&environment, text) {
+            let problem = place.narrowed_to(name).error(format!("unknown filter or test `{name}`"));
+            loader
+                .report(problem.help("there are minijinja's built-in ones, `add_days` and `date`"));
+            return None;
+        }
         let names = engine::names(&environment);
         let mut secrets = BTreeMap::new();
         let mut all_known = true;
@@ -135,6 +145,17 @@ impl Template {
         engine::render(&compiled.environment, scope)
             .map(Cow::Owned)
             .map_err(|error| compiled.explain(&error, scope))
+    }
+}
+
+/// Wherever a key may come from `env`, one may also have been typed in.
+fn note_typed_keys(setting: Setting, text: &str, escape: Escape) {
+    let mut secrets = setting.loader.secrets();
+    secrets.add_if_credential(setting.key, text);
+    if let (Escape::Url, Some((_, query))) = (escape, text.split_once('?')) {
+        for (name, value) in query.split('&').filter_map(|pair| pair.split_once('=')) {
+            secrets.add_if_credential(name, value);
+        }
     }
 }
 

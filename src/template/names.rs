@@ -43,6 +43,10 @@ impl Names {
         self.with_any("env")
     }
 
+    pub(super) fn has_env(&self) -> bool {
+        self.roots.contains_key("env")
+    }
+
     pub fn with_partial_facts(self, partial_facts: BTreeMap<String, String>) -> Self {
         Self { partial_facts, ..self }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::civil::Date;
-use minijinja::value::{Enumerator, Object, Serde};
+use minijinja::value::{Enumerator, Object, Serde, ValueKind};
 use minijinja::{Value, context};
 use serde::Serialize;
 use serde_json::Map;
@@ -30,6 +30,37 @@ pub struct Data(Value);
 impl Data {
     pub fn new(json: &impl Serialize) -> Self {
         Self(Serde(json).into())
+    }
+
+    /// Lets the number 17 find the key "17": JSON has only text keys, and models send ids as either.
+    pub fn for_lookups(self) -> Self {
+        Self(with_number_keys(self.0))
+    }
+}
+
+fn with_number_keys(value: Value) -> Value {
+    let items = || value.try_iter().into_iter().flatten();
+    match value.kind() {
+        ValueKind::Seq => items().map(with_number_keys).collect(),
+        ValueKind::Map => Value::from_object(Records(Value::from_pairs(items().map(|key| {
+            let field = with_number_keys(value.get_item(&key).unwrap_or_default());
+            (key, field)
+        })))),
+        _ => value,
+    }
+}
+
+#[derive(Debug)]
+struct Records(Value);
+
+impl Object for Records {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let as_text = key.is_number().then(|| Value::from(key.to_string()));
+        self.0.as_object()?.get_value(as_text.as_ref().unwrap_or(key))
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        self.0.as_object().map_or(Enumerator::Empty, |map| map.enumerate())
     }
 }
 
