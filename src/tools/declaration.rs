@@ -13,10 +13,11 @@ use crate::template::Names;
 const READING_VERBS: &str =
     "get list find check search lookup look fetch read query is has show view";
 const WRITING_VERBS: &str = "accept activate add apply approve archive assign block book buy cancel change charge \
-    checkout close confirm create deactivate delete deposit disable dispatch drop edit enable enroll escalate exchange \
-    execute handle insert issue lock modify move notify pay place post process purchase put redeem refund register \
-    reject remove renew replace reschedule reserve reset return revoke save schedule send set ship submit subscribe \
-    suspend terminate transfer unlock unsubscribe update upgrade upload upsert void withdraw write";
+    checkin checkout close confirm create deactivate delete deposit disable dispatch drop edit enable enroll escalate \
+    exchange execute handle insert issue lock make modify move notify patch pause pay place post process purchase put \
+    rebook redeem refund register reject remove renew reorder replace reschedule reserve reset return revoke save \
+    schedule send set ship signup submit subscribe suspend terminate transfer unlock unsubscribe update upgrade upload \
+    upsert void withdraw write";
 
 /// Proof that the project declared a tool a read. Only this file can make one, and a [`LiveRead`],
 /// the one type that sends a tool's request, cannot be built without it.
@@ -99,7 +100,12 @@ fn writing_word(name: &str) -> Option<&'static str> {
     let names_it = |word: &str, verb: &str| {
         word == verb || (!opens_as_a_read && word.starts_with(verb) && verb.len() > 3)
     };
-    WRITING_VERBS.split_whitespace().find(|verb| snake.split('_').any(|word| names_it(word, verb)))
+    let words: Vec<_> = snake.split('_').collect();
+    WRITING_VERBS.split_whitespace().find(|verb| {
+        // `checkOut` spells its verb as two words.
+        words.iter().any(|word| names_it(word, verb))
+            || words.windows(2).any(|pair| pair.concat() == *verb)
+    })
 }
 
 #[cfg(test)]

@@ -158,8 +158,9 @@ fn keeps_its_path(template: &str, url: &str) -> bool {
         .fold(sent.clone(), |path, _| percent_decode_str(&path).decode_utf8_lossy().into_owned());
     let segments = |path: &str| path.matches(['/', '\\']).count();
     let blanks = |path: &str| path.split('/').filter(|segment| segment.trim().is_empty()).count();
-    let is_dots =
-        |segment: &str| matches!(segment.split(';').next().map(str::trim), Some("." | ".."));
+    let is_dots = |segment: &str| {
+        matches!(segment.split([';', '?', '#']).next().map(str::trim), Some("." | ".."))
+    };
     segments(&decoded) == segments(&sent) + written.to_uppercase().matches("%2F").count()
         && blanks(&decoded) <= blanks(&written)
         && !decoded.split('/').any(is_dots)
