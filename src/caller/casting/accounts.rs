@@ -1,9 +1,10 @@
 //! The user's CSV of test accounts. Columns named for identity fields set them; the rest are facts.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use csv::{ReaderBuilder, StringRecord, Trim};
+use csv::{Position, ReaderBuilder, StringRecord, Trim};
 use heck::ToSnakeCase;
 use regex::Regex;
 use serde_json::{Map, Value};
@@ -48,13 +49,15 @@ pub fn read(setting: Setting) -> Option<Vec<Account>> {
 
 fn parse(file: &Arc<Source>) -> Result<Vec<Account>, Problem> {
     // Spreadsheets separate by locale, so the separator is the one that yields a header.
-    let headers = [b'|', b'\t', b';', b','].into_iter().flat_map(|separator| {
+    let headers = [b',', b';', b'\t', b'|'].into_iter().flat_map(|separator| {
         rows(file, separator).take(TITLE_ROWS).map(move |row| (separator, row))
     });
     let known = |row: &StringRecord| row.iter().filter_map(field_named).count();
+    let filled = |row: &StringRecord| row.iter().filter(|cell| !cell.is_empty()).count();
+    // Of equals the first wins: a later one is a repeated header, or a row with a cell such as "email".
     let (separator, header) = (headers
         .filter(|(_, row)| known(row) > 0)
-        .max_by_key(|(_, row)| known(row)))
+        .min_by_key(|(_, row)| Reverse((known(row), filled(row)))))
     .ok_or_else(|| {
         file.line(1).error("no column is named for an identity field").help(format!(
             "start with a header row that has some of {}",
@@ -75,6 +78,10 @@ fn parse(file: &Arc<Source>) -> Result<Vec<Account>, Problem> {
             .line(line_of(&header))
             .error(format!("two columns mean `{name}`"))
             .help("remove or rename one"));
+    }
+    if let Some(last) = rows(file, separator).last().filter(|last| has_open_quote(file, last)) {
+        let problem = file.line(line_of(&last)).error("a quote in this row is never closed");
+        return Err(problem.help("close it, or remove it"));
     }
     let body =
         rows(file, separator).filter(|row| line_of(row) > line_of(&header) && *row != header);
@@ -118,6 +125,10 @@ fn account(columns: &[String], row: &StringRecord) -> Result<Account, (String, S
             help.into(),
         ));
     }
+    let label = row.get(0).unwrap_or_default().trim_end_matches(':').to_lowercase();
+    if ["total", "totals", "grand total"].contains(&label.as_str()) {
+        return Err(("this row is a total, not an account".into(), "remove it".into()));
+    }
     let mut account = Account { fields: BTreeMap::new(), facts: Map::new() };
     for (column, cell) in columns.iter().zip(row).filter(|(column, _)| !column.is_empty()) {
         if MANGLED.is_match(cell) {
@@ -148,7 +159,26 @@ fn rows(file: &Source, separator: u8) -> impl Iterator<Item = StringRecord> {
         .trim(Trim::All)
         .from_reader(file.text.as_bytes());
     // Text in memory, read flexibly, gives the reader nothing to fail on.
-    reader.into_records().flatten().filter(|row| row.iter().any(|cell| !cell.is_empty()))
+    let rows =
+        reader.into_records().flatten().filter(|row| row.iter().any(|cell| !cell.is_empty()));
+    rows.map(|mut row| {
+        // The reader puts a row at the first of the blank lines above it.
+        let blank = text_from(file, &row).iter().take_while(|byte| **byte == b'\n').count();
+        let mut position = row.position().cloned().unwrap_or_else(Position::new);
+        position.set_line(position.line() + blank as u64);
+        row.set_position(Some(position));
+        row
+    })
+}
+
+fn text_from<'a>(file: &'a Source, row: &StringRecord) -> &'a [u8] {
+    &file.text.as_bytes()[row.position().map_or(0, |position| position.byte() as usize)..]
+}
+
+/// Such a quote swallows the rows below it into one cell of the `last` row.
+fn has_open_quote(file: &Source, last: &StringRecord) -> bool {
+    let quotes = text_from(file, last).iter().filter(|byte| **byte == b'"').count();
+    quotes % 2 == 1 && last.iter().any(|cell| cell.contains('\n'))
 }
 
 fn line_of(row: &StringRecord) -> usize {

@@ -56,9 +56,9 @@ pub fn person<'a>(
 
     let (first, last) = given("name").map_or_else(
         || deal_pair(seed.branch("name"), trial, first_names, last_names),
-        |name| name.trim().rsplit_once(' ').unwrap_or((name, "")),
+        |name| name.trim().rsplit_once(char::is_whitespace).unwrap_or((name, "")),
     );
-    let first = first.split(' ').next().unwrap_or(first);
+    let first = first.split_whitespace().next().unwrap_or(first);
     let (first, last) = (given("first_name").unwrap_or(first), given("last_name").unwrap_or(last));
     let (city, zip) = places::agreeing(given("city"), given("zip"), own.nth(0));
     Identity {
