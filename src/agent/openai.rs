@@ -68,7 +68,7 @@ impl OpenAi {
             let note = self
                 .model
                 .adapt_to(&error)
-                .map(|field| format!("the agent refuses `{field}`, so it is not sent"));
+                .map(|field| format!("the agent refuses `{field}`, so requests go without it"));
             match note.filter(|note| !notes.contains(note)) {
                 Some(note) => notes.push(note),
                 None => {

@@ -16,7 +16,7 @@ use super::crosstalk::Details;
 use super::turn::{Closing, Turn};
 use super::{PlannedCall, Venue, end_by};
 use crate::agent::{Line, LineEvent, Opening, Signal};
-use crate::caller::{self, Caller, Effort};
+use crate::caller::{self, Caller, Effort, is_farewell};
 use crate::record::{
     Call, CallerTurn, End, Event, Fault, FaultKind, Party, Tier, ToolCall, Usage, millis,
 };
@@ -379,7 +379,13 @@ impl<'a> Conversation<'a> {
             self.think();
             return Continue(());
         }
-        if self.after_farewell && self.turn.as_ref().is_some_and(|turn| turn.text().is_empty()) {
+        // "Yes, do it" may be a caller's last words, but only a goodbye excuses a hang.
+        let said_goodbye =
+            self.call.lines().last().and_then(|line| line.text.as_deref()).is_some_and(is_farewell);
+        if self.after_farewell
+            && said_goodbye
+            && self.turn.as_ref().is_some_and(|turn| turn.text().is_empty())
+        {
             self.close_turn(Closing::Abandoned, now);
             return Break(End::CallerHungUp);
         }

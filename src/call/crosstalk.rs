@@ -205,7 +205,7 @@ impl Book {
 /// Rules out chance: words of two clauses that run into a name, or a number made up for a booking.
 fn reads_as(field: &str, before: &str, found: &str) -> bool {
     static BREAK: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[,;:!?\n]|[a-z]{3}\.\s").expect("valid pattern"));
+        LazyLock::new(|| Regex::new(r"[,;:!?\n]|[a-z]{2}\.\s").expect("valid pattern"));
     static LABEL: LazyLock<Regex> = LazyLock::new(|| {
         let others = "confirm|ref|ticket|order|booking|appointment|case|invoice|tracking|job|code";
         Regex::new(&format!(r"(?i-u)\b(?:(account|acct|member)|{others})")).expect("valid pattern")

@@ -19,7 +19,7 @@ use behaviour::Behaviour;
 use brief::{Brief, Utterance};
 use builtin::Builtin;
 pub use casting::Casting;
-use farewell::is_farewell;
+pub use farewell::is_farewell;
 pub use llm::CallerModel;
 use llm::{LlmCaller, split_marker};
 pub use part::{CallerPart, Persona};
@@ -57,13 +57,15 @@ pub struct Caller {
     turns: u32,
     twists_landed: usize,
     said_farewell: bool,
+    /// It tried to leave before its next twist, which therefore comes at once.
+    twist_is_overdue: bool,
 }
 
 pub struct Line {
     pub text: String,
     /// Hang up once the agent has answered.
     pub last: bool,
-    /// The agent owes no answer to this.
+    /// The agent owes no words in answer to this.
     pub farewell: bool,
     /// Which twist this carries out, from 1.
     pub twist: Option<usize>,
@@ -126,6 +128,7 @@ impl Caller {
             turns: 0,
             twists_landed: 0,
             said_farewell: false,
+            twist_is_overdue: false,
         })
     }
 
@@ -164,23 +167,27 @@ impl Caller {
     ) -> Result<Option<Line>, Fault> {
         let (part, landed) = (self.part.clone(), self.twists_landed);
         let scripted = part.script.get(self.turns as usize);
-        let (Utterance { text, last: signs_off }, by) = match scripted {
+        let (mut line, mut by) = match scripted {
             Some(line) => self.recite(&line.say, heard)?,
             None => self.improvise(heard, effort).await?,
         };
+        let twist_ahead = |this: &Self| this.twists_landed < part.twists.len();
+        if line.last && line.text.is_empty() && by != Source::Script && twist_ahead(self) {
+            self.twist_is_overdue = true;
+            (line, by) = Box::pin(self.improvise("", effort)).await?;
+        }
         self.turns += 1;
+        let Utterance { text, last: mut signs_off } = line;
         let script_goes_on = (self.turns as usize) < part.script.len();
-        self.said_farewell = signs_off || (!script_goes_on && is_farewell(&text));
+        let farewell = signs_off || (!script_goes_on && is_farewell(&text));
+        // Its words stand, but it stays on the line, or the agent would fail a test that it never met.
+        self.twist_is_overdue = farewell && by != Source::Script && twist_ahead(self);
+        signs_off &= !self.twist_is_overdue;
+        self.said_farewell = farewell && !self.twist_is_overdue;
         let out_of_lines = part.goal.is_none() && !script_goes_on;
         let last = signs_off || out_of_lines || (self.said_farewell && is_farewell(heard));
         let twist = (self.twists_landed > landed).then_some(self.twists_landed);
-        Ok((!signs_off || !text.is_empty()).then_some(Line {
-            text,
-            last,
-            farewell: self.said_farewell,
-            twist,
-            by,
-        }))
+        Ok((!signs_off || !text.is_empty()).then_some(Line { text, last, farewell, twist, by }))
     }
 
     fn recite(&mut self, words: &Template, heard: &str) -> Result<(Utterance, Source), Fault> {
@@ -205,7 +212,8 @@ impl Caller {
     ) -> Result<(Utterance, Source), Fault> {
         let part = self.part.clone();
         let next_twist = part.twists.get(self.twists_landed);
-        let mut twist = next_twist.filter(|twist| twist.after_turn == self.turns);
+        let mut twist =
+            next_twist.filter(|twist| twist.after_turn <= self.turns || self.twist_is_overdue);
         let moment = Moment {
             twists_landed: self.twists_landed,
             is_twist: twist.is_some(),

@@ -23,7 +23,7 @@ pub struct RunArgs {
     #[command(flatten)]
     selection: SelectionArgs,
     /// Place just this call, as in gas-smell-3; give the --seed that it had (repeatable)
-    #[arg(long, value_name = "ID", conflicts_with_all = PLAN)]
+    #[arg(long, value_name = "ID", allow_hyphen_values = true, conflicts_with_all = PLAN)]
     call: Vec<String>,
     /// Decides every identity, persona, arrival time and injected fault [default: random]
     #[arg(long, value_name = "N")]

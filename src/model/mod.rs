@@ -203,9 +203,6 @@ fn read_body(setting: Setting, names: &Names) -> Option<JsonTemplate> {
                 "Ringers sends it; use the setting for it, if there is one",
             );
         }
-        if let Some(typed) = field.as_str().filter(|text| !text.contains("{{")) {
-            setting.loader.secrets().add_if_credential(field.key, typed);
-        }
     }
     JsonTemplate::read_object(setting, names)
 }

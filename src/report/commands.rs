@@ -20,7 +20,7 @@ impl<'a> Commands<'a> {
 
     /// `ringers show`, with a call's id or an option.
     pub fn show(&self, what: &str) -> String {
-        let separator = (what.starts_with('-') && !what.starts_with("--")).then_some("--");
+        let separator = (what.starts_with('-') && what != "--all").then_some("--");
         shell(["ringers", "show", &self.folder].into_iter().chain(separator).chain([what]))
     }
 

@@ -87,8 +87,9 @@ fn the_users_rules_replace_ours_and_leave_the_rest_of_the_brief() {
 }
 
 #[test]
-fn twists_land_on_their_turn_and_no_sooner() {
-    let caller = reciting(&["unused", "Two.", "Three.", "unused", "Five. [END_CALL]"]);
+fn twists_land_on_their_turn_or_before_the_caller_leaves() {
+    let caller =
+        reciting(&["unused", "Two.", "Three.", "unused", "Five. [END_CALL]", "Six. [END_CALL]"]);
     let agent = listening();
     let twists = "script = ['One.']\ntwists = [\n\
         { after_turn = 3, say = 'Exactly this.' },\n\
@@ -104,16 +105,28 @@ fn twists_land_on_their_turn_and_no_sooner() {
         ["Two.", null],
         ["Three.", 1],
         ["Exactly this.", 2],
-        ["Five.", null]
+        ["Five.", null],
+        ["Six.", 3]
     ]);
     assert_eq!(json!(lines), expected);
     let requests = caller.requests();
-    assert_eq!(requests.len(), 3, "exact words need no model");
+    assert_eq!(requests.len(), 4, "exact words need no model");
     assert!(!requests[0].body.to_string().contains("Friday"));
     assert_eq!(requests[1].heard(), "Go on.\n\n[Direction: Ask for Friday.]");
     assert!(requests[2].dialogue().contains(&"assistant: Exactly this.".into()));
     assert!(!agent.requests().pop().unwrap().body.to_string().contains("Friday"));
-    assert_eq!((&call["twists_missed"], &run.summary()["twists_missed"]), (&json!(1), &json!(1)));
+    assert_eq!(run.summary()["twists_missed"], 0);
+}
+
+#[test]
+fn only_a_goodbye_excuses_an_agent_that_hangs() {
+    let agent = Server::model(|_| Reply::script(crate::exchanges::hold));
+    let project = Project::calling(&agent, "timeout = '200ms'")
+        .scenario("orders", "script = ['Yes, do it. [END_CALL]']")
+        .scenario("leaves", "script = ['Thanks, goodbye. [END_CALL]']");
+    let run = project.run("").exits(1);
+    assert_eq!(run.call_in("orders")["end"], "agent_timeout");
+    assert_eq!(run.call_in("leaves")["end"], "caller_hung_up");
 }
 
 #[test]

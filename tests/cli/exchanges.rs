@@ -47,6 +47,22 @@ pub fn paced(parts: Vec<(u64, Vec<u8>)>) -> Reply {
     })
 }
 
+/// An agent that takes this long over every reply.
+pub fn answering_in(ms: u64) -> Server {
+    Server::model(move |_| {
+        sleep(Duration::from_millis(ms));
+        Reply::say("Hello.")
+    })
+}
+
+/// What must be the same wherever and whenever a call is placed.
+pub fn who_called(calls: &[Value]) -> Vec<Value> {
+    calls
+        .iter()
+        .map(|call| json!([call["id"], call["caller"], call["facts"], call["persona"]]))
+        .collect()
+}
+
 /// Says no more, until the other side hangs up.
 pub fn hold(socket: &mut TcpStream) -> io::Result<()> {
     socket.read(&mut [0]).map(drop)
@@ -57,6 +73,13 @@ pub fn refusal(status: u16, message: &str, code: &str) -> Reply {
 }
 
 impl Project {
+    /// With scenarios `a` and `b`, each of one line, which any reply passes.
+    pub fn greeting(agent: &Server, more: &str) -> Self {
+        Self::calling(agent, more)
+            .with("checks/all.toml", SPEAKS)
+            .scenarios(["a", "b"], "script = ['Hi.']")
+    }
+
     /// `more` continues the `[caller]` table.
     pub fn played_by(caller: &Server, agent: &Server, more: &str) -> Self {
         let url = caller.url();

@@ -3,5 +3,5 @@
 mod project;
 mod server;
 
-pub use project::{Output, Project, Running};
+pub use project::{Output, Project};
 pub use server::{Reply, Request, Server};

@@ -72,12 +72,27 @@ impl Project {
         running
     }
 
+    /// `ringers run --out limited` from a shell that has first run `limits`.
+    pub fn run_limited(&self, limits: &str, arguments: &str) -> Output<'_> {
+        let line = format!(
+            "{limits}; exec '{}' run --out limited {arguments}",
+            env!("CARGO_BIN_EXE_ringers")
+        );
+        self.spawn(Command::new("/bin/sh").args(["-c", &line]), |_| {}).wait().about("limited")
+    }
+
     pub fn start(&self, arguments: &str, adjust: impl FnOnce(&mut Command)) -> Running<'_> {
+        self.spawn(
+            Command::new(env!("CARGO_BIN_EXE_ringers")).args(shlex::split(arguments).unwrap()),
+            adjust,
+        )
+    }
+
+    fn spawn(&self, command: &mut Command, adjust: impl FnOnce(&mut Command)) -> Running<'_> {
         let number = self.commands.fetch_add(1, Relaxed);
         let logs = ["stdout", "stderr"].map(|stream| format!(".{stream}-{number}"));
         let [stdout, stderr] = logs.each_ref().map(|name| File::create(self.path(name)).unwrap());
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ringers"));
-        command.args(shlex::split(arguments).unwrap()).current_dir(self.folder.path()).env_clear();
+        command.current_dir(self.folder.path()).env_clear();
         adjust(command.stdin(Stdio::null()).stdout(stdout).stderr(stderr));
         Running { project: self, child: command.spawn().unwrap(), logs, folder: String::new() }
     }
@@ -98,6 +113,18 @@ impl<'a> Running<'a> {
 
     pub fn stderr(&self) -> String {
         self.project.read(&self.logs[1])
+    }
+
+    /// `name` is INT, TERM or KILL.
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    /// Whole lines in the record so far.
+    pub fn recorded(&self) -> usize {
+        let record = fs::read(self.project.path(&format!("{}/calls.jsonl", self.folder)));
+        record.unwrap_or_default().iter().filter(|byte| **byte == b'\n').count()
     }
 
     pub fn wait_until(&mut self, what: &str, mut holds: impl FnMut(&mut Self) -> bool) {
@@ -157,6 +184,11 @@ impl Output<'_> {
 
     pub fn summary(&self) -> Value {
         self.project.json(&format!("{}/summary.json", self.folder))
+    }
+
+    /// Reads another run folder than the one that the command made.
+    pub fn about(self, folder: &str) -> Self {
+        Self { folder: folder.into(), ..self }
     }
 
     /// In order of scenario and trial.
