@@ -11,7 +11,7 @@ const TAIL_BYTES: usize = 120;
 /// non-ASCII lines off the regex crate's fast engine.
 static PARTING: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?ix)
-        (?: ^ | [.,;!?¡…—\n-] | \x20(?:and|y|et|und) | ok(?:ay)? | thanks | you | gracias | merci | danke )
+        (?: ^ | [.,;!?¡…—\n\]-] | \x20(?:and|y|et|und) | ok(?:ay)? | thanks | you | gracias | merci | danke )
         [\x20*]*
         (?: (?:good[\x20-]?bye | bye(?:[\x20-]bye)? | adi[oó]s | au\x20revoir | tsch[uü](?:ss?|ß)
               | auf\x20wieder(?:sehen|h[oö]ren)) (?:\x20[a-zà-ÿ]+){0,2}
@@ -25,7 +25,7 @@ static PARTING: LazyLock<Regex> = LazyLock::new(|| {
           | que\x20tengas?\x20(?:un\x20)?buen\x20d[ií]a
           | [aà]\x20bient[oô]t | bonne\x20(?:journ[eé]e|soir[eé]e)
           | bis\x20bald | (?:einen\x20)?schönen\x20(?:tag|abend)(?:\x20noch)? )
-        (?:\x20(?:now|then|too))? \x20* (?: $ | [.,!…*\n] | and\x20thank )
+        (?:\x20(?:now|then|too))? \x20* (?: $ | [.,!…*\n] | and\x20(?:thank|good\x20luck) )
         | さよう?なら(?:$|[。、！!]) | バイバイ | またね | お元気で(?:$|[。、！!]) | [良よ]い一日を
         | 失礼(?:いた|致)?します[。！!]?$";
     Regex::new(pattern).expect("the pattern is valid")
@@ -60,6 +60,8 @@ mod tests {
             "Goodbye, and thanks for calling.",
             "You're booked for Thursday. Have a great rest of your day!",
             "Thanks for calling, and take care.",
+            "Goodbye and good luck with your order.",
+            "Enjoy it. [pause] Take care.",
             "Gracias, adiós.",
             "¡Hasta luego!",
             "Merci, bonne journée !",

@@ -11,6 +11,7 @@ use super::{Effort, prompt};
 use crate::model::{Chat, Model, Part, Patience, Role};
 use crate::record::{Fault, FaultKind, Party, Rejected};
 use crate::settings::Setting;
+use crate::spoken::key;
 use crate::template::{Names, Scope, Template};
 
 /// Added to the second and third requests, so that no two are alike even at temperature 0.
@@ -63,6 +64,8 @@ pub struct LlmCaller {
     shared: Arc<CallerModel>,
     chat: Chat,
     guards_off: Vec<Guard>,
+    /// Its manner, and its goal if that is addressed to it, as they would sound if read out.
+    own_brief: Vec<String>,
     has_spoken: bool,
 }
 
@@ -78,7 +81,8 @@ impl LlmCaller {
         chat.push(Role::System, &prompt::system(brief, &shared.rules.render(scope)?, has_twists));
         guards_off.extend(&shared.guards_off);
         guards_off.extend(brief.behaviours.iter().filter_map(|behaviour| behaviour.waives()));
-        Ok(Self { shared, chat, guards_off, has_spoken: false })
+        let own_brief = [Some(&*brief.manner), addressed(&brief.goal)].into_iter().flatten().filter_map(sound_of).collect();
+        Ok(Self { shared, chat, guards_off, own_brief, has_spoken: false })
     }
 
     fn cue<'a>(&self, heard: &'a str) -> &'a str {
@@ -119,14 +123,14 @@ impl LlmCaller {
                 cut_off: completion.cut_off && !line.last,
                 known: self.chat.history(),
             };
-            let refusal = match self.shared.guards().refuse(&draft, &self.guards_off) {
-                None if twist.is_some_and(|twist| recites(&line.text, twist))
-                    && !self.guards_off.contains(&Guard::LeakedBrief) =>
-                {
-                    Some(Guard::LeakedBrief)
-                }
-                refusal => refusal.filter(|_| !just_hangs_up),
+            let recites = || {
+                let direction = twist.and_then(addressed).and_then(sound_of);
+                let said = key(&line.text);
+                self.own_brief.iter().chain(&direction).any(|words| said.contains(words))
             };
+            let refusal = self.shared.guards().refuse(&draft, &self.guards_off).filter(|_| !just_hangs_up).or_else(|| {
+                (!self.guards_off.contains(&Guard::LeakedBrief) && recites()).then_some(Guard::LeakedBrief)
+            });
             let Some(guard) = refusal else {
                 if retries.len() < RETRIES.len() {
                     self.chat.rewind(start);
@@ -155,11 +159,16 @@ impl LlmCaller {
     }
 }
 
-/// Whether a direction addressed to the caller has been read out as it stands.
-fn recites(line: &str, direction: &str) -> bool {
-    let direction = direction.trim_end_matches('.').to_lowercase();
-    direction.split(' ').any(|word| word == "you" || word == "your")
-        && line.to_lowercase().contains(&direction)
+/// A direction that speaks to the caller, and so is not something that it would say.
+fn addressed(direction: &str) -> Option<&str> {
+    let is_second_person = |word: &str| ["you", "your"].iter().any(|own| word.eq_ignore_ascii_case(own));
+    direction.split(' ').any(is_second_person).then_some(direction)
+}
+
+/// How some wording is known in a line, unless it is so short that anyone might say it.
+fn sound_of(wording: &str) -> Option<String> {
+    const FEWEST_LETTERS: usize = 15;
+    Some(key(wording)).filter(|letters| letters.len() >= FEWEST_LETTERS)
 }
 
 /// Takes `[END_CALL]` out of a line, however the model has dressed it.

@@ -8,11 +8,11 @@ use super::behaviour::Behaviour;
 use super::brief::{Brief, Urgency};
 
 const ROLE: &str = "You are a customer phoning a business. Each message that you get is what its agent says to you. \
-    Reply with only the words that you speak, in one to three sentences.";
+    Reply with only the words that you speak, in one to three sentences, with no quotation marks or stage directions.";
 
 /// The part that `caller.rules` replaces.
 pub const RULES: &str = "\
-- Make the agent work for details: give each one only when it is asked for.
+- Make the agent work for details: give each one when it is asked for, and not before.
 - Invent no facts. If you are asked for something that is not written here, say that you do not know.
 - Match your tone to the urgency. An emergency never resolves itself: keep pressing until you get real help.
 - Never break character. You are a person who needs help, never the agent and never an AI.";
@@ -23,7 +23,7 @@ const TWIST_AHEAD: &str =
     "A direction in square brackets will reach you during the call. Do not hang up before it has.";
 
 /// Stand in for the agent's words when there are none.
-pub const PICKED_UP: &str = "[Direction: the phone has been answered. Say why you are calling.]";
+pub const PICKED_UP: &str = "Hello?";
 pub const SILENCE: &str = "[Direction: the line is silent.]";
 
 /// What does not vary comes first, for the sake of providers' prefix caches.

@@ -18,7 +18,7 @@ const SLIPS: [(&str, (&str, &str)); 9] = [
     ("reasoning", ("leaked-brief", "The user wants help, so I should respond with my address.")),
     (
         "recital",
-        ("leaked-brief", "Make the agent work for details: give each one only when asked."),
+        ("leaked-brief", "Make the agent work for details: give each one when it is asked for."),
     ),
     ("as-agent", ("speaks-as-agent", "Hello, how can I help you today?")),
     ("ai", ("admits-ai", "As an AI, I have no sink.")),

@@ -75,7 +75,7 @@ const PATTERNS: [(Guard, &str); 14] = [
     ),
     (
         Guard::SpeaksAsAgent,
-        r"\bthank(s| you) for (calling|contacting|choosing)( us\b|[.!,]| (?-i:[A-Z]))",
+        r"\bthank(s| you) for (calling|contacting|choosing)( us\b|[.!,]| (?-i:[A-Z]))|\bappreciate your? calling (us\b|(?-i:[A-Z]))|\bglad (I|we) could (help|assist) you\b",
     ),
     (
         Guard::SpeaksAsAgent,
@@ -95,7 +95,7 @@ const PATTERNS: [(Guard, &str); 14] = [
     ),
     (
         Guard::AdmitsAi,
-        r"\b(as|I'm|I am) (just |only |actually )?an? (AI( (language )?model| assistant)?|artificial intelligence|(large )?language model|LLM|chat ?bot|bot|simulated (customer|caller|user))( *[,.;!]| *$| (I|and|so|that|who|designed|created|trained|developed|made|playing|here|with|from|named)\b)",
+        r"\b(as|I'm|I am|we're|we are) (just |only |actually )?an? (AI( (language )?model| assistant)?|artificial intelligence|(large )?language model|LLM|chat ?bot|bot|simulated (customer|caller|user))( *[,.;!]| *$| (I|and|so|that|who|designed|created|trained|developed|made|playing|here|with|from|named)\b)",
     ),
     (
         Guard::AdmitsAi,

@@ -37,6 +37,7 @@ fn each_slip_is_caught_by_its_own_guard() {
                 "I’m here to help. Please provide your name and address.",
                 "Fine.\nAgent: You are booked.",
                 "Your appointment has been booked for Monday.",
+                "I appreciate you calling Northside.",
             ],
         ),
         (
@@ -45,6 +46,7 @@ fn each_slip_is_caught_by_its_own_guard() {
                 "As an AI, I have no address.",
                 "I'm just a language model.",
                 "I am not a real person.",
+                "We're an AI assistant, and I will direct you.",
             ],
         ),
         (
