@@ -34,37 +34,39 @@ impl Spoken {
             letters: String::with_capacity(text.len()),
             words: Vec::with_capacity(text.len() / 4),
         };
-        let mut start = None;
-        for (at, c) in text.char_indices().chain([(text.len(), ' ')]) {
+        let mut open: Option<Word> = None;
+        for (at, c) in text.char_indices() {
             let is_letter = c.is_alphanumeric();
             // Chinese and Japanese have no spaces, so each character is a word.
-            let stands_alone = is_letter && c >= '\u{2e80}';
-            if let Some(start) = start.take_if(|_| !is_letter || stands_alone) {
-                this.push(text, start..at);
+            let stands_alone = c >= '\u{2e80}';
+            if let Some(word) = open.take_if(|_| !is_letter || stands_alone) {
+                this.close(word, at);
             }
-            if stands_alone {
-                this.push(text, at..at + c.len_utf8());
-            } else if is_letter {
-                start.get_or_insert(at);
+            if is_letter {
+                open.get_or_insert(Word { at: this.letters.len(), source: at..at });
+                if c.is_ascii() {
+                    this.letters.push(c.to_ascii_lowercase());
+                    continue;
+                }
+                // Greek's final sigma has no capital of its own.
+                this.letters.extend(c.to_lowercase().map(|c| if c == 'ς' { 'σ' } else { c }));
+                if let Some(word) = open.take_if(|_| stands_alone) {
+                    this.close(word, at + c.len_utf8());
+                }
             }
         }
+        open.into_iter().for_each(|word| this.close(word, text.len()));
         this
     }
 
-    fn push(&mut self, text: &str, source: Range<usize>) {
-        let (at, word) = (self.letters.len(), &text[source.clone()]);
-        if word.is_ascii() {
-            self.letters += word;
-            self.letters[at..].make_ascii_lowercase();
-        } else {
-            self.letters += &word.to_lowercase();
-        }
-        let (before, word) = self.letters.split_at(at);
-        if let Some(digit) = digit_named(word, before) {
-            self.letters.truncate(at);
+    fn close(&mut self, mut word: Word, end: usize) {
+        let (before, letters) = self.letters.split_at(word.at);
+        if let Some(digit) = digit_named(letters, before) {
+            self.letters.truncate(word.at);
             self.letters.push(digit);
         }
-        self.words.push(Word { at, source });
+        word.source.end = end;
+        self.words.push(word);
     }
 
     pub fn letters(&self) -> &str {

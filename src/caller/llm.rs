@@ -1,5 +1,6 @@
 //! A caller played by a model. Roles are flipped, and it is shown nothing but speech.
 
+use std::cell::LazyCell;
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
@@ -81,7 +82,11 @@ impl LlmCaller {
         chat.push(Role::System, &prompt::system(brief, &shared.rules.render(scope)?, has_twists));
         guards_off.extend(&shared.guards_off);
         guards_off.extend(brief.behaviours.iter().filter_map(|behaviour| behaviour.waives()));
-        let own_brief = [Some(&*brief.manner), addressed(&brief.goal)].into_iter().flatten().filter_map(sound_of).collect();
+        let own_brief = [Some(&*brief.manner), addressed(&brief.goal)]
+            .into_iter()
+            .flatten()
+            .filter_map(sound_of)
+            .collect();
         Ok(Self { shared, chat, guards_off, own_brief, has_spoken: false })
     }
 
@@ -125,12 +130,19 @@ impl LlmCaller {
             };
             let recites = || {
                 let direction = twist.and_then(addressed).and_then(sound_of);
-                let said = key(&line.text);
-                self.own_brief.iter().chain(&direction).any(|words| said.contains(words))
+                let said = LazyCell::new(|| key(&line.text));
+                let mut wordings = self.own_brief.iter().chain(&direction);
+                wordings.any(|words| words.len() <= line.text.len() && said.contains(words))
             };
-            let refusal = self.shared.guards().refuse(&draft, &self.guards_off).filter(|_| !just_hangs_up).or_else(|| {
-                (!self.guards_off.contains(&Guard::LeakedBrief) && recites()).then_some(Guard::LeakedBrief)
-            });
+            let refusal = self
+                .shared
+                .guards()
+                .refuse(&draft, &self.guards_off)
+                .filter(|_| !just_hangs_up)
+                .or_else(|| {
+                    (!self.guards_off.contains(&Guard::LeakedBrief) && recites())
+                        .then_some(Guard::LeakedBrief)
+                });
             let Some(guard) = refusal else {
                 if retries.len() < RETRIES.len() {
                     self.chat.rewind(start);
@@ -161,13 +173,14 @@ impl LlmCaller {
 
 /// A direction that speaks to the caller, and so is not something that it would say.
 fn addressed(direction: &str) -> Option<&str> {
-    let is_second_person = |word: &str| ["you", "your"].iter().any(|own| word.eq_ignore_ascii_case(own));
+    let is_second_person =
+        |word: &str| ["you", "your"].iter().any(|own| word.eq_ignore_ascii_case(own));
     direction.split(' ').any(is_second_person).then_some(direction)
 }
 
 /// How some wording is known in a line, unless it is so short that anyone might say it.
 fn sound_of(wording: &str) -> Option<String> {
-    const FEWEST_LETTERS: usize = 15;
+    const FEWEST_LETTERS: usize = 12;
     Some(key(wording)).filter(|letters| letters.len() >= FEWEST_LETTERS)
 }
 

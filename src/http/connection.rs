@@ -2,7 +2,7 @@
 //! between the socket and the call's clock.
 
 use std::future::poll_fn;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::pin::pin;
 use std::task::{Context, Waker};
 use std::time::Duration;
@@ -13,6 +13,7 @@ use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::client::conn::{TrySendError, http1};
 use hyper_util::rt::TokioIo;
+use tokio::io::Interest;
 
 use super::connect::{Socket, wire};
 use super::descriptors::Descriptor;
@@ -22,6 +23,15 @@ use super::{Arrival, HttpError, io_cause};
 const ROUND_TRIP: Duration = Duration::from_millis(250);
 
 pub type Body = Full<Bytes>;
+
+/// Of a request on a connection that closed with no reply.
+pub enum Fate {
+    /// The server had already closed when it arrived.
+    Unread,
+    /// Reset at once, which a server does both when it closes on an unread request and when it dies.
+    Unknown,
+    Read,
+}
 
 pub struct Connection {
     pub arrival: Arrival,
@@ -75,21 +85,20 @@ impl Connection {
         .await
     }
 
-    /// Whether the server closed without reading the request that failed with `error` after `waited`.
+    /// What became of the request that failed with `error` after `waited`.
     ///
     /// TCP answers unread data with a reset. A server that read it and then hung up sends none.
-    pub async fn went_unread(&mut self, error: &hyper::Error, waited: Duration) -> bool {
-        if waited > ROUND_TRIP {
-            return false;
+    pub async fn fate(&mut self, error: &hyper::Error, waited: Duration) -> Fate {
+        match (io_cause(error).map(io::Error::kind), &self.closed) {
+            // A reset that follows an orderly close.
+            (Some(ErrorKind::BrokenPipe), _) => Fate::Unread,
+            (Some(ErrorKind::ConnectionReset), _) if waited <= ROUND_TRIP => Fate::Unknown,
+            (Some(ErrorKind::ConnectionReset), _) | (_, None) => Fate::Read,
+            (_, Some(socket)) => {
+                let tcp = &wire(socket).tcp;
+                _ = tokio::time::timeout(ROUND_TRIP, tcp.ready(Interest::ERROR)).await;
+                if matches!(tcp.take_error(), Ok(Some(_))) { Fate::Unread } else { Fate::Read }
+            }
         }
-        if io_cause(error).is_some_and(|cause| {
-            matches!(cause.kind(), ErrorKind::ConnectionReset | ErrorKind::BrokenPipe)
-        }) {
-            return true;
-        }
-        tokio::time::sleep(ROUND_TRIP).await;
-        self.closed
-            .as_ref()
-            .is_some_and(|socket| matches!(wire(socket).tcp.take_error(), Ok(Some(_))))
     }
 }

@@ -1,4 +1,5 @@
-//! The HTTP client. It follows no redirect and resends nothing, and it knows when a request left.
+//! The HTTP client. It follows no redirect and resends nothing that a server may have read, and
+//! it knows when a request left.
 //!
 //! It speaks HTTP/1.1 only: HTTP/2 queues requests behind a connection's stream limit, and that
 //! wait would be charged to the agent.

@@ -1,6 +1,8 @@
 //! One server and the connections kept open to it.
 
 use std::collections::VecDeque;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
@@ -9,12 +11,14 @@ use http::Request;
 use tokio::time::Instant;
 use url::{Position, Url};
 
-use super::connection::{Body, Connection};
+use super::connection::{Body, Connection, Fate};
 use super::descriptors::Descriptor;
 use super::{HttpError, Response, connect};
 
 /// Under the five seconds after which common servers close an idle connection.
 const LONGEST_IDLE: Duration = Duration::from_secs(4);
+/// A server that closes after a reply has done so by now.
+const TIME_TO_CLOSE: Duration = Duration::from_millis(50);
 
 static ALL: Mutex<Vec<Weak<Origin>>> = Mutex::new(Vec::new());
 
@@ -23,6 +27,8 @@ pub struct Origin {
     url: Url,
     /// Oldest first.
     idle: Mutex<VecDeque<(Instant, Box<Connection>)>>,
+    /// It has closed a connection under us, as llama.cpp does after each stream.
+    closes_unannounced: AtomicBool,
 }
 
 impl Origin {
@@ -33,7 +39,11 @@ impl Origin {
         let known =
             all.iter().filter_map(Weak::upgrade).find(|known| known.url.origin() == url.origin());
         known.unwrap_or_else(|| {
-            let origin = Arc::new(Self { url: url.clone(), idle: Mutex::default() });
+            let origin = Arc::new(Self {
+                url: url.clone(),
+                idle: Mutex::default(),
+                closes_unannounced: false.into(),
+            });
             all.push(Arc::downgrade(&origin));
             origin
         })
@@ -57,32 +67,38 @@ impl Origin {
         Connection::new(connect::open(&self.url).await?, descriptor).await
     }
 
-    pub async fn send(self: Arc<Self>, request: Request<Bytes>) -> Result<Response, HttpError> {
-        let mut request = request.map(Body::new);
+    /// `request` is called again only if the server provably never read the last one.
+    pub async fn send(
+        self: Arc<Self>,
+        request: impl Fn() -> Request<Bytes>,
+    ) -> Result<Response, HttpError> {
+        let mut idle = self.take_idle();
         loop {
-            let (mut connection, reused) = match self.take_idle() {
+            let (mut connection, reused) = match idle.take() {
                 Some(connection) => (connection, true),
                 // Boxed, so that the far more common request on an open connection stays small.
                 None => (Box::pin(self.open()).await?, false),
             };
             let sent = Instant::now();
-            let mut failure = match connection.send(request).await {
+            let mut failure = match connection.send(request().map(Body::new)).await {
                 Ok(head) => return Ok(Response::new(head, sent, connection, self)),
                 Err(failure) => failure,
             };
-            // A request that comes back to us was never written, so sending it is no retry.
-            if let Some(unsent) = failure.take_message().filter(|_| reused) {
-                request = unsent;
-                continue;
-            }
+            let was_written = failure.take_message().is_none();
             let error = failure.into_error();
-            return Err(if error.is_parse() {
-                HttpError::Garbled(error)
-            } else if reused && Box::pin(connection.went_unread(&error, sent.elapsed())).await {
-                HttpError::Stale
-            } else {
-                HttpError::Dropped
-            });
+            let fate = match (reused, was_written) {
+                _ if error.is_parse() => return Err(HttpError::Garbled(error)),
+                (false, _) => Fate::Read,
+                (true, false) => Fate::Unread,
+                (true, true) => Box::pin(connection.fate(&error, sent.elapsed())).await,
+            };
+            if let Fate::Read = fate {
+                return Err(HttpError::Dropped);
+            }
+            self.closes_unannounced.store(true, Relaxed);
+            if let Fate::Unknown = fate {
+                return Err(HttpError::Stale);
+            }
         }
     }
 
@@ -92,7 +108,11 @@ impl Origin {
 
     fn take_idle(&self) -> Option<Box<Connection>> {
         loop {
-            let (since, mut connection) = self.pool().pop_back()?;
+            let (since, mut connection) = if self.closes_unannounced.load(Relaxed) {
+                self.pool().pop_front_if(|(since, _)| since.elapsed() >= TIME_TO_CLOSE)?
+            } else {
+                self.pool().pop_back()?
+            };
             if since.elapsed() < LONGEST_IDLE && connection.is_idle() {
                 return Some(connection);
             }

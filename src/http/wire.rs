@@ -3,6 +3,7 @@
 //! On Linux the kernel stamps each packet, so however busy we are, the time that a reply sat in the
 //! socket waiting for us is not charged to the agent. Elsewhere the stamp is the time of reading.
 
+use std::cell::RefCell;
 use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,6 +13,11 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::Instant;
+
+thread_local! {
+    /// Reading straight into a connection's buffer would mean zeroing, and so paging in, all of it.
+    static SCRATCH: RefCell<[u8; 1 << 14]> = const { RefCell::new([0; _]) };
+}
 
 /// When the bytes last read from a connection arrived.
 #[derive(Clone)]
@@ -47,19 +53,22 @@ impl AsyncRead for Wire {
     ) -> Poll<io::Result<()>> {
         loop {
             ready!(self.tcp.poll_read_ready(context))?;
-            let space = buffer.initialize_unfilled();
             let mut received = None;
             let attempt = self.tcp.try_io(Interest::READABLE, || {
-                let (count, _) = *received.insert(stamps::receive(&self.tcp, space)?);
-                // A short read has emptied the socket. Saying so saves the call that would find it out.
-                let emptied = cfg!(target_os = "linux") && count > 0 && count < space.len();
-                if emptied { Err(io::ErrorKind::WouldBlock.into()) } else { Ok(()) }
+                SCRATCH.with_borrow_mut(|scratch| {
+                    let room = buffer.remaining().min(scratch.len());
+                    let (count, age) = stamps::receive(&self.tcp, &mut scratch[..room])?;
+                    buffer.put_slice(&scratch[..count]);
+                    received = Some(age);
+                    // A short read has emptied the socket. Saying so saves the call that would find it out.
+                    let emptied = cfg!(target_os = "linux") && count > 0 && count < room;
+                    if emptied { Err(io::ErrorKind::WouldBlock.into()) } else { Ok(()) }
+                })
             });
             match (received, attempt) {
-                (Some((count, age)), _) => {
+                (Some(age), _) => {
                     let now = Instant::now();
                     self.arrival.set(now.checked_sub(age).unwrap_or(now));
-                    buffer.advance(count);
                     return Poll::Ready(Ok(()));
                 }
                 (None, Err(error)) if error.kind() != io::ErrorKind::WouldBlock => {

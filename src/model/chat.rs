@@ -20,7 +20,7 @@ pub enum Role {
 
 pub struct Chat {
     pub(super) model: Arc<Model>,
-    headers: HeaderMap,
+    headers: Arc<HeaderMap>,
     call_fields: Vec<u8>,
     /// Each followed by a comma.
     messages: Vec<u8>,
@@ -37,11 +37,16 @@ impl Chat {
         let fields = model.call_fields.as_ref().map(|fields| fields.render(scope)).transpose()?;
         let call_fields =
             fields.as_ref().and_then(Value::as_object).map(wire::fields).unwrap_or_default();
-        Ok(Self { model: model.clone(), headers, call_fields, messages: Vec::with_capacity(2048) })
+        Ok(Self {
+            model: model.clone(),
+            headers: headers.into(),
+            call_fields,
+            messages: Vec::with_capacity(2048),
+        })
     }
 
     pub fn headers_mut(&mut self) -> &mut HeaderMap {
-        &mut self.headers
+        Arc::make_mut(&mut self.headers)
     }
 
     pub fn push(&mut self, role: Role, text: &str) {
@@ -113,10 +118,14 @@ impl Chat {
         body.extend_from_slice(self.messages.strip_suffix(b",").unwrap_or_default());
         body.extend_from_slice(b"]}");
 
-        let mut request = Request::new(Bytes::from(body));
-        *request.method_mut() = Method::POST;
-        *request.uri_mut() = model.target.clone();
-        *request.headers_mut() = self.headers.clone();
-        Reply::new(model.origin.clone(), request)
+        let (size, body) = (body.len(), Bytes::from(body));
+        let (target, headers) = (model.target.clone(), self.headers.clone());
+        Reply::new(model.origin.clone(), size, move || {
+            let mut request = Request::new(body.clone());
+            *request.method_mut() = Method::POST;
+            *request.uri_mut() = target.clone();
+            *request.headers_mut() = (*headers).clone();
+            request
+        })
     }
 }

@@ -6,6 +6,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
+use encoding_rs::UTF_8;
 use futures_util::future::BoxFuture;
 use futures_util::stream::{BoxStream, once};
 use futures_util::{FutureExt, StreamExt};
@@ -61,8 +62,11 @@ enum Body {
 }
 
 impl Reply {
-    pub(super) fn new(origin: Arc<Origin>, request: Request<Bytes>) -> Self {
-        let request_bytes = request.body().len();
+    pub(super) fn new(
+        origin: Arc<Origin>,
+        request_bytes: usize,
+        request: impl Fn() -> Request<Bytes> + Send + 'static,
+    ) -> Self {
         Self {
             state: State::Waiting(begin(origin, request).boxed()),
             assembly: Assembly::default(),
@@ -91,7 +95,7 @@ impl Reply {
                     return Poll::Ready(Ok(Piece::Sent(sent)));
                 }
                 State::Reading(Body::Whole(bytes)) => {
-                    self.assembly.absorb_whole(&String::from_utf8_lossy(bytes))?;
+                    self.assembly.absorb_whole(&UTF_8.decode_with_bom_removal(bytes).0)?;
                     self.complete();
                 }
                 State::Reading(Body::Streamed(events)) => {
@@ -170,7 +174,10 @@ impl Reply {
     }
 }
 
-async fn begin(origin: Arc<Origin>, request: Request<Bytes>) -> Result<(Timing, Body), ModelError> {
+async fn begin(
+    origin: Arc<Origin>,
+    request: impl Fn() -> Request<Bytes>,
+) -> Result<(Timing, Body), ModelError> {
     let mut response = origin.send(request).await?;
     let timing = Timing { sent: response.sent, arrival: response.arrival.clone() };
     if !response.status.is_success() {

@@ -175,7 +175,7 @@ pub(super) fn figures(summary: &Summary, manifest: &Manifest) -> Vec<(&'static s
         .iter()
         .map(|(&tier, &count)| format!("{} {}", grouped(count), <&str>::from(tier)))
         .collect();
-    let tools = match (tiers.is_empty(), manifest.agent_has_tools) {
+    let tools = match (tiers.is_empty(), manifest.agent_has_tools && summary.calls.finished > 0) {
         (true, true) => {
             "none reached us. If the agent runs its tools itself, its writes were real".into()
         }

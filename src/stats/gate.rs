@@ -93,7 +93,10 @@ pub fn judge(summary: &Summary, manifest: &Manifest) -> GateResult {
     }
     result.weigh_pass_rate(summary, manifest.gate.pass_rate);
     result.weigh_blocking_checks(summary);
-    manifest.gate.latency.iter().for_each(|limit| result.weigh_latency(summary, limit));
+    let is_empty_shard = manifest.shard.is_some() && summary.calls.planned == 0;
+    for limit in manifest.gate.latency.iter().filter(|_| !is_empty_shard) {
+        result.weigh_latency(summary, limit);
+    }
     result.passed = result.breaches.is_empty() && result.doubts.is_empty();
     result
 }

@@ -93,7 +93,7 @@ impl LiveRead {
     pub async fn send(self: Arc<Self>, request: Request<Bytes>) -> ToolOutcome {
         self.pace.take(1).await;
         let exchange = async {
-            let mut response = self.origin.clone().send(request).await?;
+            let mut response = self.origin.clone().send(|| request.clone()).await?;
             Ok::<_, HttpError>((response.status, response.bytes().await?))
         };
         let cause = match tokio::time::timeout(self.timeout, exchange).await {

@@ -23,7 +23,7 @@ use crate::http::socket_allowance;
 use crate::project::Project;
 use crate::record::{
     FORMAT, Invocation, Journal, Limits, Load, Manifest, Pattern, Prices, RunFolder, RunState,
-    ScenarioPlan, Shard, Tokens, Usage,
+    ScenarioPlan, Shard, Tokens, Usage, millis,
 };
 use crate::report::metrics::{CONTENT_TYPE, Metrics};
 use crate::report::{self, Commands, Progress};
@@ -50,8 +50,7 @@ pub struct Operator<'a> {
     grace: Duration,
     limits: Limits,
     metrics: Option<Arc<Metrics>>,
-    /// Caught only once there are calls to lose.
-    signals: Option<Signals>,
+    signals: Signals,
     /// By the runs so far, since a limit covers a whole search for capacity.
     spent: Usage,
 }
@@ -73,7 +72,7 @@ impl<'a> Operator<'a> {
         conduct: &Conduct,
         scenarios: &[&Scenario],
     ) -> Result<Self, Stop> {
-        let this = Self {
+        let mut this = Self {
             context,
             project,
             cast: cast(context, project, conduct.caller.as_ref(), scenarios)?,
@@ -84,18 +83,24 @@ impl<'a> Operator<'a> {
             } else {
                 None
             },
-            signals: None,
+            signals: Signals::catch().map_err(Stop::no_verdict)?,
             spent: Usage::default(),
         };
         this.check_prices()?;
-        preflight::try_endpoints(
-            project,
-            scenarios[0],
-            this.cast.player.model.as_deref(),
-            Rigour::SettingsOnly,
-        )
-        .await?;
+        let model = this.cast.player.model.as_deref();
+        let preflight =
+            preflight::try_endpoints(project, scenarios[0], model, Rigour::SettingsOnly);
+        this.signals.before_any_call(preflight).await??;
         Ok(this)
+    }
+
+    pub async fn wait_until(&mut self, start: Timestamp) -> Result<(), Stop> {
+        let Ok(wait) = start.duration_since(Timestamp::now()).try_into() else {
+            note("warning: --start-at has passed, so this run starts now");
+            return Ok(());
+        };
+        note(&format!("Waiting {} for --start-at", report::duration(millis(wait))));
+        self.signals.before_any_call(tokio::time::sleep(wait)).await
     }
 
     fn prices(&self) -> Prices {
@@ -181,14 +186,10 @@ impl<'a> Operator<'a> {
         recorder.metrics = self.metrics.clone();
         self.spent += recorder.tally.usage;
         let switchboard = Arc::new(self.switchboard(manifest, *clock));
-        let signals = match &mut self.signals {
-            Some(signals) => signals,
-            uncaught => uncaught.insert(Signals::catch().map_err(Stop::no_verdict)?),
-        };
         let progress = Progress::new(planned, *shows_progress);
         let recorded = async {
             Supervisor { switchboard, recorder, manifest, progress, grace: self.grace }
-                .watch(slots, signals)
+                .watch(slots, &mut self.signals)
                 .await?;
             recorder.journal.sync()?;
             let summary = recorder.tally.summary(manifest);

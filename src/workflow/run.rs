@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use super::operator::{Conduct, Operator, Run, check_lines, name_by_time};
 use super::{Context, Exit, Stop, note, resume, selection};
 use crate::project::Project;
-use crate::record::{Load, Pattern, RunFolder, RunState, Shard, Size, USUAL_CONCURRENCY, millis};
-use crate::report::{duration, plan_text};
+use crate::record::{Load, Pattern, RunFolder, RunState, Shard, Size, USUAL_CONCURRENCY};
+use crate::report::plan_text;
 use crate::schedule::{Scenario, Shape, count_planned, plan};
 
 #[derive(Clone)]
@@ -61,7 +61,7 @@ pub async fn run_project(
         manifest.caller
     ));
     if let Some(start) = options.start_at {
-        wait_until(start).await;
+        operator.wait_until(start).await?;
     }
     manifest.started = Timestamp::now();
     let created = match &options.out {
@@ -117,14 +117,4 @@ fn choose(project: &Project, options: &RunOptions) -> Result<(Vec<Arc<Scenario>>
     }
     let is_by_weight = !matches!(load.size, Size::Repeat(_));
     Ok((if is_by_weight { selection::weighted(chosen)? } else { chosen }, load))
-}
-
-async fn wait_until(start: Timestamp) {
-    match start.duration_since(Timestamp::now()).try_into() {
-        Ok(wait) => {
-            note(&format!("Waiting {} for --start-at", duration(millis(wait))));
-            tokio::time::sleep(wait).await;
-        }
-        Err(_) => note("warning: --start-at has passed, so this run starts now"),
-    }
 }

@@ -7,6 +7,8 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 #[cfg(windows)]
 use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
 
+use super::{Exit, Stop};
+
 #[cfg(unix)]
 pub struct Signals(Signal, Signal);
 #[cfg(windows)]
@@ -19,6 +21,16 @@ impl Signals {
         return Ok(Self(signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?));
         #[cfg(windows)]
         return Ok(Self(ctrl_c()?, ctrl_break()?));
+    }
+
+    /// Gives up on `work` at a signal. A container's first process must: none would end it.
+    pub async fn before_any_call<T>(&mut self, work: impl Future<Output = T>) -> Result<T, Stop> {
+        tokio::select! {
+            done = work => Ok(done),
+            () = self.next() => {
+                Err(Stop { exit: Exit::Interrupted, message: "Stopped before any call.".into() })
+            }
+        }
     }
 
     pub async fn next(&mut self) {

@@ -158,6 +158,24 @@ fn a_connection_closed_just_as_it_is_reused_is_never_the_agents_failure() {
     assert_eq!(run.summary()["verdicts"]["fail"], 0);
 }
 
+#[test]
+fn a_request_that_a_closing_server_never_read_goes_out_on_a_new_connection() {
+    // As llama.cpp does after a stream, and late enough that the next request is on its way.
+    let agent = Server::model(|_| {
+        let Reply::Bytes(reply) = Reply::say("Yes.") else { unreachable!() };
+        Reply::script(move |socket| {
+            socket.write_all(reply.as_bytes())?;
+            std::thread::sleep(std::time::Duration::from_millis(10));
+            socket.shutdown(std::net::Shutdown::Write)
+        })
+    });
+    let project =
+        Project::calling(&agent, "").with("checks/all.toml", SPEAKS).scenario("a", TWO_LINES);
+    let run = project.run("--repeat 24").exits(0);
+    assert_eq!(run.summary()["verdicts"]["pass"], 24);
+    assert_eq!(agent.requests().len(), 48);
+}
+
 /// Elsewhere the roots come from the system alone.
 #[cfg(target_os = "linux")]
 mod https {

@@ -112,3 +112,24 @@ fn the_shard_is_read_from_kubernetes_or_slurm() {
     run("auto", &[("JOB_COMPLETION_INDEX", "1")]).exits(2).says("how many shards");
     run("auto/3", &[]).exits(2).says("JOB_COMPLETION_INDEX");
 }
+
+#[test]
+fn a_shard_that_is_given_no_calls_succeeds_quietly() {
+    let agent = answering_in(0);
+    let project = Project::greeting(&agent, "").with("mocks/m.toml", "tools.book = {}");
+    let run = project.run("--calls 1 --seed 1 --shard 1/2 --set gate.first_p95=1s").exits(0);
+    assert_eq!(run.summary()["calls"]["planned"], 0);
+    assert!(!run.stdout.contains("writes"), "{}", run.stdout);
+}
+
+#[test]
+fn a_signal_while_waiting_to_start_leaves_no_run() {
+    let agent = answering_in(0);
+    let project = Project::greeting(&agent, "");
+    let start = Timestamp::now() + SignedDuration::from_secs(80);
+    let mut running = project.start_run(&format!("--start-at {start}"), |_| {});
+    running.wait_until("the wait", |running| running.stderr().contains("Waiting"));
+    running.signal("TERM");
+    let stopped = running.wait().exits(130).says("before any call");
+    assert!(!project.path(&stopped.folder).exists());
+}

@@ -32,7 +32,8 @@ def _search(bench: Bench, slots: int) -> float:
     progress(f"{ringers.name}: searching for the capacity of {slots} slots")
     with bench.stage(Behaviour(AGENT_MS, extra_flags=[f"--capacity={slots}"])) as stage:
         command = ringers.subcommand("capacity", stage.server.url)
-        search = stage.run([*command, "--set", f"gate.first_p95={GATE_MS}ms", "--json"], env={})
+        command += ["--set", f"gate.first_p95={GATE_MS}ms", "--out", str(stage.folder / "search")]
+        search = stage.run([*command, "--json"], env={})
         if hits := stage.server.stats()["backend_hits"]:
             raise BenchError(f"Ringers reached the backend: {hits}")
     return float(json.loads(search.stdout)["rate"])
