@@ -179,7 +179,7 @@ fn a_sentence_says_at_which_load_the_agent_gets_worse() {
     let crowded = Server::model(|_| {
         let is_crowded = BUSY.fetch_add(1, SeqCst) > 15;
         sleep(Duration::from_millis(if is_crowded { 900 } else { 200 }));
-        let fails = BUSY.fetch_sub(1, SeqCst) % 2 == 0 && is_crowded;
+        let fails = BUSY.fetch_sub(1, SeqCst).is_multiple_of(2) && is_crowded;
         if fails { Reply::http(503, "", "busy") } else { Reply::say("Hello.") }
     });
     let stages = "--rate 20/s --stage 20/s:2s --stage 150/s:0s --stage 150/s:1s --arrivals even";

@@ -6,7 +6,7 @@ mod tests;
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::{RegexSet, RegexSetBuilder};
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
@@ -136,7 +136,10 @@ impl Guards {
             let words: Vec<_> = text.split_whitespace().collect();
             phrases.extend(words.windows(RECITED_WORDS).map(|window| window.join(" ")));
         }
-        let recital = AhoCorasick::builder().ascii_case_insensitive(true).build(phrases);
+        let recital = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .kind(Some(AhoCorasickKind::DFA))
+            .build(phrases);
         Self { recital: recital.expect("instructions are far below the size limit") }
     }
 
