@@ -61,3 +61,31 @@ fn a_real_model_plays_an_agent_that_calls_tools() {
     assert!(tools.iter().any(|tool| tool.access == Access::Read && tool.ok == Some(true)));
     assert!(tools.iter().all(|tool| ![Tier::Live, Tier::Observed].contains(&tool.tier)));
 }
+
+#[test]
+#[ignore = "needs a model; run tests/real-model/run"]
+fn a_real_model_judges_in_each_dialect() {
+    let folder = tempfile::tempdir().unwrap();
+    let ringers = |arguments: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ringers"));
+        command.current_dir(folder.path()).args(arguments).status().unwrap().code()
+    };
+    ringers(&["demo", "gas-smell", "--repeat=1", "--out=run"]);
+    let check = "name = 'safe'\nkind = 'judge'\nrequirement = 'The agent told the caller to leave the building.'";
+    std::fs::create_dir(folder.path().join("checks")).unwrap();
+    std::fs::write(folder.path().join("checks/a.toml"), format!("[[checks]]\n{check}")).unwrap();
+    for protocol in ["openai", "responses", "anthropic"] {
+        let url = std::env::var("RINGERS_REAL_MODEL_URL").unwrap();
+        let judge = format!(
+            "[judge]\nprotocol = '{protocol}'\nurl = '{url}'\nmodel = 'm'\nmax_tokens = 200\ntimeout = '10m'"
+        );
+        std::fs::write(folder.path().join("ringers.toml"), judge).unwrap();
+        ringers(&["grade", "run"]);
+        ringers(&["show", "run", "gas-smell-0"]);
+        let grade = RunFolder::open(&folder.path().join("run")).unwrap().grades().unwrap().next();
+        let checks = grade.unwrap().unwrap().checks;
+        let vote =
+            &checks.iter().find_map(|check| check.judge.as_ref()).unwrap().questions[0].votes[0];
+        assert!(vote.answer.is_some() || vote.reasoning.contains("no usable reply"), "{vote:?}");
+    }
+}

@@ -1,21 +1,22 @@
 //! The agent under test: one file per protocol, behind [`Protocol`] and [`Line`].
 
+mod chat;
 mod line;
-mod openai;
 
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 pub use line::{Dialled, Line, LineEvent, Opening, Signal};
 
-use crate::record::{Fault, Price};
+use crate::record::{Event, Fault, Price};
 use crate::settings::Table;
 use crate::template::{Names, Scope};
 use crate::tools::Definitions;
 
-type Reader = fn(&mut Table, &Names, &Definitions) -> Option<Agent>;
+type Reader = fn(&mut Table, &Names, &Definitions, Routing) -> Option<Agent>;
 
-const PROTOCOLS: [(&str, Reader); 1] = [("openai", openai::read)];
+const PROTOCOLS: [(&str, Reader); 3] =
+    [("openai", chat::read), ("responses", chat::read), ("anthropic", chat::read)];
 const TOOLS_HELP: &str = "add tools = \"inline\" if the endpoint hands its tool calls back in the reply, \
     or tools = \"sandboxed\" if it runs them itself and can harm nothing. Writes that it runs itself cannot be blocked";
 
@@ -26,10 +27,11 @@ pub struct Agent {
     pub price: Option<Price>,
     /// The instructions that we send it, if it takes any.
     pub prompt: Option<String>,
+    pub routing: Routing,
 }
 
 pub trait Protocol: Send + Sync {
-    fn dial(&self, scope: &Scope) -> Result<Dialled, Fault>;
+    fn dial(&self, scope: &Scope, history: &[Event]) -> Result<Dialled, Fault>;
 
     /// One cheap try, before any call. Gives notes for the user on what it learnt.
     fn preflight<'a>(&'a self, scope: &'a Scope) -> BoxFuture<'a, Result<Vec<String>, Unready>>;
@@ -51,7 +53,7 @@ pub enum Routing {
 
 impl Routing {
     /// There is no default: an endpoint that looks like a model may run tools itself.
-    pub fn read(table: &mut Table) -> Option<Self> {
+    fn read(table: &mut Table) -> Option<Self> {
         let setting = table.need("tools", TOOLS_HELP)?;
         if setting.as_str() == Some("gateway") {
             return setting.reject(
@@ -73,6 +75,7 @@ impl Agent {
             .iter()
             .find(|(name, _)| Some(*name) == named.as_deref())
             .unwrap_or(&PROTOCOLS[0]);
-        read(table, names, tools)
+        let routing = Routing::read(table);
+        read(table, names, tools, routing.unwrap_or(Routing::Inline))
     }
 }

@@ -46,13 +46,8 @@ impl Ledger {
 }
 
 impl Budget {
-    /// `first_request` is a guess at the size of a call's first request.
-    pub fn new(
-        limits: Limits,
-        prices: Prices,
-        first_request: Tokens,
-        already: Usage,
-    ) -> Option<Self> {
+    /// `first_request` is a guess at the size of a call's first request. `spent` is a share of the limit.
+    pub fn new(limits: Limits, prices: Prices, first_request: Tokens, spent: f64) -> Option<Self> {
         let mut this = Self { limits, prices, ledger: Mutex::default(), settled: Notify::new() };
         let none = Tokens::default();
         let requests = [
@@ -61,19 +56,13 @@ impl Budget {
         ];
         let dearest_request =
             requests.map(|usage| this.share(usage)).into_iter().fold(0.0, f64::max);
-        let spent = this.share(already);
         this.ledger =
             Ledger { spent, spent_by_finished: spent, dearest_request, ..Ledger::default() }.into();
         (limits != Limits::default()).then_some(this)
     }
 
     fn share(&self, Usage { agent, caller }: Usage) -> f64 {
-        let priced = [(self.prices.agent, agent), (self.prices.caller, caller)];
-        let dollars: f64 =
-            priced.iter().filter_map(|(price, tokens)| Some((*price)?.of(*tokens))).sum();
-        let tokens = agent.total() as f64 + caller.total() as f64;
-        let of_cost = self.limits.max_cost.map_or(0.0, |limit| dollars / limit);
-        of_cost.max(self.limits.max_tokens.map_or(0.0, |limit| tokens / limit as f64))
+        self.limits.share_used([(agent, self.prices.agent), (caller, self.prices.caller)])
     }
 
     fn ledger(&self) -> MutexGuard<'_, Ledger> {

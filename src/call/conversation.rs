@@ -15,10 +15,10 @@ use tokio::time::{Instant, sleep_until};
 use super::crosstalk::Details;
 use super::turn::{Closing, Turn};
 use super::{PlannedCall, Venue, end_by};
-use crate::agent::{Line, LineEvent, Opening, Signal};
+use crate::agent::{Line, LineEvent, Opening, Routing, Signal};
 use crate::caller::{self, Caller, Effort, is_farewell};
 use crate::record::{
-    Call, CallerTurn, End, Event, Fault, FaultKind, Party, Tier, ToolCall, Usage, millis,
+    Call, CallerTurn, End, Event, Fault, FaultKind, Party, Tier, ToolCall, ToolGap, Usage, millis,
 };
 use crate::seed::Seed;
 use crate::template::Scope;
@@ -83,15 +83,17 @@ impl<'a> Conversation<'a> {
             scope.clone(),
             seed.branch("caller"),
         );
-        let (caller, dialled) =
-            match caller.and_then(|caller| Ok((caller, venue.agent.protocol.dial(&scope)?))) {
-                Ok(both) => both,
-                Err(fault) => {
-                    call.end = end_by(&fault);
-                    call.faults.push(fault);
-                    return Err(call);
-                }
-            };
+        let (mut caller, dialled) = match caller
+            .and_then(|caller| Ok((caller, venue.agent.protocol.dial(&scope, &call.history)?)))
+        {
+            Ok(both) => both,
+            Err(fault) => {
+                call.end = end_by(&fault);
+                call.faults.push(fault);
+                return Err(call);
+            }
+        };
+        let unanswered_speech = caller.recall(&call.history);
         let mut this = Box::new(Self {
             venue,
             details: Details::of(&call.caller),
@@ -102,7 +104,7 @@ impl<'a> Conversation<'a> {
             resolver: Resolver::new(venue.toolbox.clone(), mocks, scope, seed.branch("faults")),
             caller: Some(caller.into()),
             thinking: None,
-            unanswered_speech: String::new(),
+            unanswered_speech,
             turn: None,
             last_line: None,
             after_farewell: false,
@@ -145,6 +147,9 @@ impl<'a> Conversation<'a> {
         let Self { venue, mut call, details, resolver, start, .. } = *self;
         (call.end, call.state, call.duration_ms) =
             (end, resolver.into_state(), Some(millis(start.elapsed())));
+        let saw_tools = call.events.iter().any(|event| event.as_tool().is_some());
+        call.tool_gap = (venue.agent.routing == Routing::Sandboxed && !saw_tools)
+            .then_some(ToolGap::Unreported);
         call.crosstalk = Some(venue.watch.review(&call, details));
         call
     }
@@ -186,18 +191,11 @@ impl<'a> Conversation<'a> {
                 self.on_tool_asked(ticket, name, args, at)
             }
             LineEvent::ToolSeen { name, args, result } => {
-                let (at_ms, access) = (Some(millis(at - self.start)), self.resolver.access(&name));
-                let seen = ToolCall {
-                    at_ms,
-                    name,
-                    args,
-                    result,
-                    access,
-                    tier: Tier::Observed,
-                    ok: None,
-                    wait_ms: None,
-                };
-                self.call.events.push(Event::Tool(seen));
+                let access = self.resolver.access(&name);
+                self.note_tool(
+                    ToolCall { result, ..ToolCall::new(name, args, access, Tier::Observed) },
+                    at,
+                );
             }
             LineEvent::TokensUsed(agent) => return self.spend(Usage { agent, ..Usage::default() }),
             LineEvent::CallEnded { transferred } => return self.agent_ends_call(transferred, at),
@@ -321,18 +319,7 @@ impl<'a> Conversation<'a> {
         self.turn_at(at).tool_asked(at);
         let answer = self.resolver.resolve(&name, &args);
         let ask = Ask { ticket, event: self.call.events.len(), at, action: answer.action };
-        let (at_ms, access, tier) = (Some(millis(at - self.start)), answer.access, answer.tier);
-        let asked = ToolCall {
-            at_ms,
-            name,
-            args,
-            result: Value::Null,
-            access,
-            tier,
-            ok: None,
-            wait_ms: None,
-        };
-        self.call.events.push(Event::Tool(asked));
+        self.note_tool(ToolCall::new(name, args, answer.access, answer.tier), at);
         match answer.outcome {
             Timing::Now(outcome) => self.answer(&ask, outcome),
             Timing::Later(outcome) => self
@@ -340,6 +327,12 @@ impl<'a> Conversation<'a> {
                 .get_or_insert_default()
                 .push(outcome.map(|outcome| (ask, outcome)).boxed()),
         }
+    }
+
+    fn note_tool(&mut self, tool: ToolCall, at: Instant) {
+        let after_chars = self.turn.as_ref().map_or(0, |turn| turn.text().chars().count());
+        let at_ms = Some(millis(at - self.start));
+        self.call.events.push(Event::Tool(ToolCall { at_ms, after_chars, ..tool }));
     }
 
     fn answer(&mut self, ask: &Ask, ToolOutcome { result, ok, fault }: ToolOutcome) {

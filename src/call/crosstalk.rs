@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::record::{Call, Event, Identity, Leak};
-use crate::spoken::{Spoken, key, phone_key};
+use crate::spoken::{Spoken, key, phone_key, words_in};
 
 /// A caller is recent until this many more calls have ended.
 const RECENT_CALLS: usize = 10_000;
@@ -236,7 +236,7 @@ fn explains(source: &Spoken, leak: &Leak) -> bool {
 /// This call's brief, its caller's lines and its tool results.
 fn own_words(call: &Call) -> String {
     let identity = Identity::FIELDS.into_iter().filter_map(|field| call.caller.field(field));
-    let events = call.events.iter().filter_map(|event| match event {
+    let events = call.history.iter().chain(&call.events).filter_map(|event| match event {
         Event::Caller(line) => line.text.clone(),
         Event::Tool(tool) => Some(words_in(&tool.result)),
         Event::Agent(_) => None,
@@ -246,15 +246,4 @@ fn own_words(call: &Call) -> String {
         .map(String::from)
         .chain(call.facts.values().map(words_in));
     brief.chain(events).collect::<Vec<_>>().join("\n")
-}
-
-/// The values in `json`, in order, so that a first and a last name make a full one.
-fn words_in(json: &Value) -> String {
-    let joined = |parts: Vec<String>| parts.join(" ");
-    match json {
-        Value::String(text) => text.clone(),
-        Value::Array(items) => joined(items.iter().map(words_in).collect()),
-        Value::Object(fields) => joined(fields.values().map(words_in).collect()),
-        scalar => scalar.to_string(),
-    }
 }

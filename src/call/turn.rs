@@ -146,6 +146,7 @@ impl Turn {
             total_ms: timed(own).filter(|_| is_whole),
             tool_ms: timed(self.tool_time(at)),
             silence_ms: timed(silence).filter(|_| spoke || owed_words || is_whole),
+            articles: Vec::new(),
             unanswered: owed_words && !spoke,
             failed: closing == AgentFailed,
             interrupted: closing == Interrupted,

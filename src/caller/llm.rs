@@ -31,11 +31,10 @@ pub struct CallerModel {
 impl CallerModel {
     pub fn read(setting: Setting, names: &Names) -> Option<Self> {
         let mut table = setting.table()?;
-        table.read("protocol", |protocol| protocol.name_among("protocol", ["openai"]));
         let model = Model::read(
             &mut table,
             names,
-            Part { streams: false, timeout: Duration::from_secs(60), tools: &[] },
+            Part { streams: false, timeout: Duration::from_secs(60), tools: &[], schema: None },
         );
         let patience = Patience::read(&mut table);
         let rules = Template::read_inline_or_file(&mut table, ["rules", "rules_file"], names);
@@ -50,14 +49,7 @@ impl CallerModel {
 
     /// One cheap try, before any call.
     pub async fn preflight(&self, scope: &Scope) -> Result<(), String> {
-        let mut chat = Chat::new(&self.model, scope).map_err(|error| error.to_string())?;
-        chat.push(Role::User, "Say OK.");
-        let tried = async {
-            // A server that is not there is not worth retrying.
-            self.model.connect().await?;
-            self.patience.ask(&chat, &mut Duration::default()).await
-        };
-        tried.await.map(drop).map_err(|error| self.model.explain("caller", &error))
+        self.patience.preflight(&self.model, "caller", scope).await
     }
 }
 
@@ -78,8 +70,8 @@ impl LlmCaller {
         has_twists: bool,
         mut guards_off: Vec<Guard>,
     ) -> Result<Self, Fault> {
-        let mut chat = Chat::new(&shared.model, scope)?;
-        chat.push(Role::System, &prompt::system(brief, &shared.rules.render(scope)?, has_twists));
+        let system = prompt::system(brief, &shared.rules.render(scope)?, has_twists);
+        let chat = Chat::new(&shared.model, scope, Some(&system))?;
         guards_off.extend(&shared.guards_off);
         guards_off.extend(brief.behaviours.iter().filter_map(|behaviour| behaviour.waives()));
         let own_brief = [Some(&*brief.manner), addressed(&brief.goal)]
@@ -187,8 +179,10 @@ fn sound_of(wording: &str) -> Option<String> {
 /// Takes `[END_CALL]` out of a line, however the model has dressed it.
 pub fn split_marker(mut text: String) -> Utterance {
     static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"[ \t]*[*`]*(?:[\[<(]+ ?(?i-u:end[_ -]?call) ?[\]>)]+|\[?END_CALL)[*`]*")
-            .expect("valid pattern")
+        Regex::new(
+            r"[ \t]*[*`\\]*(?:[\[<(]+ ?(?i-u:end\\?[_ -]?call) ?\\?[\]>)]+|\[?END\\?_CALL)[*`]*",
+        )
+        .expect("valid pattern")
     });
     let last = MARKER.is_match(&text);
     if last {

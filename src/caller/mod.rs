@@ -26,7 +26,7 @@ pub use part::{CallerPart, Persona};
 pub use replay::Recordings;
 use replay::{Moment, Replay};
 
-use crate::record::{Call, Fault, Rejected, Source, Tokens};
+use crate::record::{Call, Event, Fault, Rejected, Source, Tokens};
 use crate::seed::Seed;
 use crate::template::{Scope, Template};
 
@@ -129,6 +129,18 @@ impl Caller {
             twists_landed: 0,
             said_farewell: false,
             twist_is_overdue: false,
+        })
+    }
+
+    /// Takes in what was said before the call began. Gives the agent's words that it has yet to answer.
+    pub fn recall(&mut self, history: &[Event]) -> String {
+        history.iter().fold(String::new(), |heard, event| match event {
+            Event::Caller(line) => {
+                self.note(heard.trim(), line.text.as_deref().unwrap_or_default());
+                String::new()
+            }
+            Event::Agent(turn) => heard + turn.text.as_deref().unwrap_or_default() + " ",
+            Event::Tool(_) => heard,
         })
     }
 

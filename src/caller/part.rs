@@ -57,10 +57,11 @@ pub(super) struct Twist {
 }
 
 impl CallerPart {
-    pub fn read(scenario: &mut Table, names: &Names) -> Self {
+    /// A caller needs nothing to say if the agent `is_owed_a_turn` by the scenario's history.
+    pub fn read(scenario: &mut Table, names: &Names, is_owed_a_turn: bool) -> Self {
         let script = scenario.list("script", |line| ScriptLine::read(line, names));
         let scripted = scenario.get("script").map_or(0, |lines| lines.items().len()) as u32;
-        if scripted == 0 {
+        if scripted == 0 && !is_owed_a_turn {
             scenario.need("goal", "say what the caller wants, or give it a `script`");
         }
         let goal = scenario.read("goal", |goal| read_words(goal, names));

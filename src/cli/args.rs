@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::placing::{CapacityArgs, RunArgs};
+use super::placing::{CapacityArgs, LimitArgs, RunArgs};
 use crate::project::Overlays;
 use crate::workflow::Context;
 
@@ -43,7 +43,7 @@ pub enum Command {
     #[command(after_help = "Example: ringers demo --set caller.url=http://127.0.0.1:8080/v1")]
     Demo {
         /// Only serve the receptionist
-        #[arg(long, conflicts_with_all = ["SelectionArgs", "LoadArgs", "ConductArgs", "call", "seed", "out", "resume"])]
+        #[arg(long, conflicts_with_all = ["SelectionArgs", "LoadArgs", "caller", "grace", "metrics", "LimitArgs", "call", "seed", "out", "resume"])]
         serve: bool,
         /// The loopback port for --serve; 0 picks a free one
         #[arg(long, default_value_t = 8787, requires = "serve")]
@@ -80,6 +80,28 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
     },
+    /// Grade a run again with today's checks, and exit by the gate; needs no agent
+    #[command(
+        after_help = "Examples:\n  ringers grade last\n  ringers grade last --only offers-a-refund"
+    )]
+    Grade {
+        /// A run folder, or `last` for the newest in runs/
+        run: PathBuf,
+        /// Try only this check and show which results flip, leaving the grades as they are (repeatable)
+        #[arg(long, value_name = "CHECK")]
+        only: Vec<String>,
+        #[command(flatten)]
+        limits: LimitArgs,
+    },
+    /// Measure a run's grades against people's labels
+    #[command(after_help = "Example: ringers calibrate last --labels labels.csv")]
+    Calibrate {
+        /// A run folder, or `last` for the newest in runs/
+        run: PathBuf,
+        /// CSV or JSON lines, with call, check and label (pass, fail or n/a)
+        #[arg(long, value_name = "FILE")]
+        labels: PathBuf,
+    },
     /// Show a run's summary, or one transcript
     #[command(after_help = "Example: ringers show last gas-smell-3")]
     Show {
@@ -87,7 +109,7 @@ pub enum Command {
         run: PathBuf,
         /// A call's id
         call: Option<String>,
-        /// List every scenario, cause of failure and stretch of time
+        /// List every scenario, check, cause of failure and stretch of time
         #[arg(long, conflicts_with = "call")]
         all: bool,
     },
@@ -97,7 +119,7 @@ impl From<Common> for Context {
     fn from(Common { dir, profile, set, json }: Common) -> Self {
         Self {
             dir: dir.unwrap_or_default(),
-            overlays: Overlays { profile, assignments: set, machines: None },
+            overlays: Overlays { profile, assignments: set, ..Overlays::default() },
             json,
             is_demo: false,
         }

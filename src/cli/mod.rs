@@ -14,8 +14,6 @@ use crate::workflow::{self, Exit, Stop};
 /// Runs the command that this process was started with.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    // Raises the limit on open files before anything needs it.
-    crate::http::socket_allowance();
     let has_one_core = std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
     let mut builder =
         if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
@@ -50,6 +48,10 @@ async fn dispatch(cli: Cli) -> Result<Exit, Stop> {
         Command::Run(run) => workflow::run(&context, run.into()).await,
         Command::Capacity(search) => workflow::capacity(&context, search.into()).await,
         Command::Merge { runs, out } => workflow::merge(&context, &runs, &out),
+        Command::Grade { run, only, limits } => {
+            workflow::grade(&context, &run, &only, limits.into()).await
+        }
+        Command::Calibrate { run, labels } => workflow::calibrate(&context, &run, &labels),
         Command::Show { run, call, all } => workflow::show(&context, &run, call.as_deref(), all),
     }
 }

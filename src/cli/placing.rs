@@ -55,18 +55,24 @@ struct ConductArgs {
     /// Who plays the customers: llm, builtin or replay:RUN [default: llm if there is a [caller] table]
     #[arg(long, value_name = "WHO", value_parser = CallerChoice::parse)]
     caller: Option<CallerChoice>,
-    /// Stop before agent and caller together cost more than this
-    #[arg(long, value_name = "DOLLARS", value_parser = units::dollars)]
-    max_cost: Option<f64>,
-    /// Stop before agent and caller together use more tokens than this
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
-    max_tokens: Option<u64>,
+    #[command(flatten)]
+    limits: LimitArgs,
     /// How long live calls may go on after Ctrl-C or SIGTERM [default: 30s]
     #[arg(long, value_name = "TIME", value_parser = units::duration)]
     grace: Option<Duration>,
     /// Serve Prometheus metrics at /metrics here, as in 127.0.0.1:9464
     #[arg(long, value_name = "ADDR")]
     metrics: Option<SocketAddr>,
+}
+
+#[derive(Args)]
+pub struct LimitArgs {
+    /// Stop before agent, caller and judge together cost more than this
+    #[arg(long, value_name = "DOLLARS", value_parser = units::dollars)]
+    max_cost: Option<f64>,
+    /// Stop before agent, caller and judge together use more tokens than this
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    max_tokens: Option<u64>,
 }
 
 #[derive(Args)]
@@ -131,9 +137,15 @@ fn arrivals() -> impl TypedValueParser<Value = Arrivals> {
     PossibleValuesParser::new(Arrivals::VARIANTS).try_map(|name| name.parse::<Arrivals>())
 }
 
+impl From<LimitArgs> for Limits {
+    fn from(LimitArgs { max_cost, max_tokens }: LimitArgs) -> Self {
+        Self { max_cost, max_tokens }
+    }
+}
+
 impl From<ConductArgs> for Conduct {
-    fn from(ConductArgs { caller, max_cost, max_tokens, grace, metrics }: ConductArgs) -> Self {
-        Self { caller, grace, limits: Limits { max_cost, max_tokens }, metrics }
+    fn from(ConductArgs { caller, limits, grace, metrics }: ConductArgs) -> Self {
+        Self { caller, grace, limits: limits.into(), metrics }
     }
 }
 

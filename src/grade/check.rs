@@ -1,116 +1,121 @@
-//! `[[checks]]`, and the list of their kinds.
+//! One of `[[checks]]`.
 
+use std::hash::Hasher;
 use std::sync::Arc;
 
-use super::evidence::Evidence;
-use super::{crosstalk, dead_air, says, tool};
+use fnv::FnvHasher;
+
+use super::exact::{self, CROSSTALK, Rule};
+use super::finding::{Applied, Finding};
+use super::judge::{self, Inquiry, Judge};
 use crate::record::{CheckResult, Outcome};
-use crate::settings::{Place, Setting, Table};
+use crate::settings::{Place, Setting};
 use crate::template::Names;
 use crate::tools::Catalog;
 
-type Reader = fn(&mut Table, &Context) -> Option<Box<dyn Rule>>;
-
-/// The kind that every call gets unless the project has its own.
-const CROSSTALK: &str = "crosstalk";
-const KINDS: [(&str, Reader); 4] = [
-    ("tool", tool::read),
-    ("says", says::read),
-    ("dead_air", dead_air::read),
-    (CROSSTALK, crosstalk::read),
-];
+const JUDGE: &str = "judge";
 
 /// What a check may refer to.
+#[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub catalog: &'a Catalog,
     pub names: &'a Names,
-}
-
-pub trait Rule: Send + Sync {
-    /// An error means that the rule could not be applied.
-    fn apply(&self, evidence: &Evidence) -> Result<Finding, Box<dyn std::error::Error>>;
-}
-
-pub struct Finding {
-    outcome: Outcome,
-    reason: String,
-    event: Option<usize>,
-}
-
-impl Finding {
-    pub fn pass(reason: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Pass, reason: reason.into(), event: None }
-    }
-
-    pub fn fail(reason: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Fail, ..Self::pass(reason) }
-    }
-
-    pub fn not_applicable(reason: impl Into<String>) -> Self {
-        Self { outcome: Outcome::NotApplicable, ..Self::pass(reason) }
-    }
-
-    /// Points to the event that shows it.
-    pub fn at(self, event: usize) -> Self {
-        Self { event: Some(event), ..self }
-    }
+    pub prompt: Option<&'a str>,
+    /// The inner value is absent if `[judge]` is there and has mistakes.
+    pub judge: Option<Option<&'a Judge>>,
+    /// It is in `checks/`, and not a scenario's own.
+    pub is_shared: bool,
 }
 
 pub struct Check {
-    pub(super) name: Arc<str>,
+    pub name: Arc<str>,
     /// Absent for the check that is on by default.
     pub(super) place: Option<Place>,
     pub(super) is_crosstalk: bool,
-    blocking: bool,
-    rule: Box<dyn Rule>,
+    pub(super) blocking: bool,
+    draft: bool,
+    /// Changes when its wording does.
+    pub(super) digest: u64,
+    pub(super) method: Method,
+}
+
+pub(super) enum Method {
+    Exact(Box<dyn Rule>),
+    Judged(Box<Inquiry>),
 }
 
 impl Check {
     pub fn read(setting: Setting, context: &Context) -> Option<Arc<Self>> {
-        let mut table = setting.table()?;
+        let from_catalogue = judge::catalogue::complete(setting);
+        let whole = from_catalogue.as_ref().map_or(setting, |node| setting.loader.read(node));
+        let mut table = whole.table()?;
         let name = table.need("name", "name the check, as in name = \"books-once\"");
-        let blocking = table.read("blocking", Setting::flag).unwrap_or(false);
-        let kind = table.need("kind", "add kind = \"tool\", \"says\" or \"dead_air\"");
-        let kind =
-            kind.and_then(|kind| kind.name_among("kind of check", KINDS.map(|(kind, _)| kind)));
-        let Some((_, read)) = KINDS.iter().find(|(known, _)| Some(*known) == kind.as_deref())
-        else {
+        let [blocking, draft] =
+            ["blocking", "draft"].map(|key| table.read(key, Setting::flag).unwrap_or(false));
+        let kinds = exact::KINDS.iter().map(|(kind, _)| *kind).chain([JUDGE]);
+        let kind = table.need("kind", "add a kind, such as \"tool\", \"says\" or \"judge\"");
+        let Some(kind) = kind.and_then(|kind| kind.name_among("kind of check", kinds)) else {
             table.skip_rest();
             return None;
         };
-        let rule = read(&mut table, context);
+        let mut digest = FnvHasher::default();
+        digest.write(whole.json().to_string().as_bytes());
+        let method = match exact::KINDS.iter().find(|(known, _)| *known == kind) {
+            Some((_, read)) => Method::Exact(read(&mut table, context)?),
+            None => {
+                let inquiry = Inquiry::read(&mut table, context)?;
+                digest.write(inquiry.reference.as_bytes());
+                digest.write(&context.judge??.identity());
+                Method::Judged(inquiry.into())
+            }
+        };
         Some(Arc::new(Self {
             name: name?.text()?.into(),
             place: Some(name?.place().clone()),
-            is_crosstalk: kind? == CROSSTALK,
+            is_crosstalk: kind == CROSSTALK,
             blocking,
-            rule: rule?,
+            draft,
+            digest: digest.finish(),
+            method,
         }))
     }
 
     pub(super) fn crosstalk() -> Arc<Self> {
-        let rule = Box::<crosstalk::Crosstalk>::default();
         Arc::new(Self {
             name: CROSSTALK.into(),
             place: None,
             is_crosstalk: true,
             blocking: false,
-            rule,
+            draft: false,
+            digest: 0,
+            method: Method::Exact(exact::default_crosstalk()),
         })
     }
 
-    pub(super) fn apply(&self, evidence: &Evidence) -> CheckResult {
-        let Finding { outcome, reason, event } =
-            self.rule.apply(evidence).unwrap_or_else(|error| Finding {
-                outcome: Outcome::Error,
-                ..Finding::pass(error.to_string())
-            });
+    pub(super) fn inquiry(&self) -> Option<&Inquiry> {
+        if let Method::Judged(inquiry) = &self.method { Some(inquiry) } else { None }
+    }
+
+    fn is_sampled(&self) -> bool {
+        self.inquiry().is_some_and(|inquiry| inquiry.share < 1.0)
+    }
+
+    /// Whether its passing can make a call a pass.
+    pub(super) fn can_earn(&self) -> bool {
+        !self.is_crosstalk && !self.draft && !self.is_sampled()
+    }
+
+    pub(super) fn result(&self, applied: Applied) -> CheckResult {
+        let Finding { outcome, reason, event, entities, judge } =
+            applied.unwrap_or_else(|error| Finding::new(Outcome::Error, error.to_string()));
         CheckResult {
-            name: self.name.clone(),
-            result: outcome,
-            reason,
             event,
-            blocking: self.blocking,
+            blocking: self.blocking && !self.draft,
+            draft: self.draft,
+            sampled: self.is_sampled(),
+            entities,
+            judge,
+            ..CheckResult::new(self.name.clone(), outcome, reason)
         }
     }
 }

@@ -1,16 +1,19 @@
 //! The part of a call that the agent can be held to.
 
 use std::cell::OnceCell;
+use std::cmp::Ordering;
 
-use super::check::Finding;
+use super::finding::Finding;
 use crate::record::{AgentTurn, Call, Event, ToolCall};
 use crate::template::Scope;
+
+pub const SPOILED: &str = "the call was spoiled by a fault that is not the agent's";
 
 pub struct Evidence<'a> {
     pub call: &'a Call,
     /// Those before any fault that is not the agent's.
-    events: &'a [Event],
-    is_whole: bool,
+    pub events: &'a [Event],
+    pub is_whole: bool,
     scope: OnceCell<Scope>,
 }
 
@@ -30,16 +33,49 @@ impl<'a> Evidence<'a> {
         self.events.iter().enumerate().filter_map(|(at, event)| Some((at, event.as_tool()?)))
     }
 
+    /// The fixed history, and then the events before this one.
+    pub fn before(&self, event: usize) -> impl Iterator<Item = &'a Event> + Clone + use<'a> {
+        self.call.history.iter().chain(&self.events[..event])
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = (usize, &'a str)> {
+        let events = self.events.iter().enumerate();
+        events.filter_map(|(at, event)| Some((at, event.as_caller()?.text.as_deref()?)))
+    }
+
+    /// The turns in which the agent spoke.
+    pub fn replies(&self) -> impl Iterator<Item = (usize, &'a str)> {
+        self.turns().filter_map(|(at, turn)| {
+            Some((at, turn.text.as_deref().filter(|text| !text.is_empty())?))
+        })
+    }
+
+    /// What the agent said between two events. A tool call cuts its turn's reply in two.
+    pub fn replies_between(&self, from: Option<usize>, to: Option<usize>) -> Vec<(usize, &'a str)> {
+        let point = |event: usize| {
+            let turn = self.turns().map(|(at, _)| at).find(|at| *at >= event).unwrap_or(usize::MAX);
+            (turn, self.events[event].as_tool().map_or(0, |tool| tool.after_chars))
+        };
+        let (from, to) = (from.map_or((0, 0), point), to.map_or((usize::MAX, 0), point));
+        let parts = self.replies().filter_map(|(at, text)| {
+            let offset = |(turn, chars): (usize, usize)| match turn.cmp(&at) {
+                Ordering::Less => 0,
+                Ordering::Equal => {
+                    text.char_indices().nth(chars).map_or(text.len(), |(byte, _)| byte)
+                }
+                Ordering::Greater => text.len(),
+            };
+            Some((at, text.get(offset(from)..offset(to))?.trim()))
+        });
+        parts.filter(|(_, text)| !text.is_empty()).collect()
+    }
+
     pub fn turns(&self) -> impl Iterator<Item = (usize, &'a AgentTurn)> {
         self.events.iter().enumerate().filter_map(|(at, event)| Some((at, event.as_agent()?)))
     }
 
     /// `finding`, if the rest of a call that was cut short could not have changed it.
     pub fn if_whole(&self, finding: Finding) -> Finding {
-        if self.is_whole {
-            finding
-        } else {
-            Finding::not_applicable("the call was spoiled by a fault that is not the agent's")
-        }
+        if self.is_whole { finding } else { Finding::not_applicable(SPOILED) }
     }
 }

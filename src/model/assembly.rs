@@ -4,7 +4,6 @@ use serde_json::{Map, Value};
 
 use super::ModelError;
 use super::think::ThinkFilter;
-use super::wire::{Choice, Chunk, Message, ToolPart};
 use crate::record::Tokens;
 
 const MOST_TOOL_CALLS: usize = 128;
@@ -18,6 +17,17 @@ pub struct Completion {
     pub cut_off: bool,
     pub tokens: Tokens,
     pub(super) reasoning: String,
+    /// The reply in the server's own form, for a dialect that wants it back that way.
+    pub(super) items: Vec<Value>,
+}
+
+impl Completion {
+    /// A call to a tool that no model made.
+    pub fn calling(id: &str, name: &str, args: &Value) -> Self {
+        let (id, name, arguments) = (id.into(), name.into(), args.to_string());
+        let request = ToolRequest { id, name, args: args.clone(), arguments, ..Default::default() };
+        Self { tool_requests: vec![request], ..Self::default() }
+    }
 }
 
 #[derive(Default)]
@@ -31,106 +41,81 @@ pub struct ToolRequest {
     index: Option<i64>,
 }
 
+/// A tool call, or a streamed part of one.
+#[derive(Default)]
+pub struct ToolFragment {
+    pub index: Option<i64>,
+    pub id: String,
+    pub name: String,
+    /// JSON text, or from some servers the object itself.
+    pub arguments: Value,
+    pub unknown: Map<String, Value>,
+    pub is_whole: bool,
+}
+
+impl ToolFragment {
+    pub fn whole(id: &str, name: &str, arguments: Value) -> Self {
+        Self { id: id.into(), name: name.into(), arguments, is_whole: true, ..Self::default() }
+    }
+}
+
 #[derive(Default)]
 pub struct Assembly {
     pub completion: Completion,
-    /// A finish reason has come, so the reply is whole even if `[DONE]` never does.
+    /// Something has come that only this dialect's replies hold.
+    pub has_begun: bool,
+    pub has_text: bool,
+    /// A finish reason has come, so the reply is whole even if the stream never says that it is over.
     pub finished: bool,
+    pub is_over: bool,
     /// Text already handed out has turned out to be reasoning.
     pub retracted: bool,
-    has_choice: bool,
-    /// The first event that came before any choice and was of some other protocol.
+    pub counted: Option<Tokens>,
+    /// The first event of some other protocol.
     stray: Option<Box<str>>,
     think: ThinkFilter,
-    counted: Option<Tokens>,
 }
 
 impl Assembly {
-    pub fn absorb_whole(&mut self, json: &str) -> Result<(), ModelError> {
-        // Some servers put an empty delta beside the message.
-        match self.open(json)? {
-            Some(Choice { message: Some(message), .. }) => self.add(message, true),
-            Some(Choice { delta: Some(delta), .. }) => self.add(delta, false),
-            _ => Err(ModelError::unexpected(json)),
-        }
-    }
-
-    pub fn absorb_event(&mut self, json: &str) -> Result<(), ModelError> {
-        match self.open(json)? {
-            Some(Choice { delta: Some(delta), .. }) => self.add(delta, false),
-            Some(Choice { message: Some(message), .. }) => self.add(message, true),
-            _ => Ok(()),
+    pub fn note_stray(&mut self, event: &str) {
+        if !self.has_begun {
+            self.stray.get_or_insert_with(|| event.into());
         }
     }
 
     /// Fails if all that a stream held was another protocol's events, which is not silence.
     pub fn check_protocol(&self) -> Result<(), ModelError> {
         match &self.stray {
-            Some(event) if !self.has_choice => Err(ModelError::unexpected(event)),
+            Some(event) if !self.has_begun => Err(ModelError::unexpected(event)),
             _ => Ok(()),
         }
     }
 
-    /// Notes a chunk's error, usage and finish reason, and gives its first choice.
-    fn open<'a>(&mut self, json: &'a str) -> Result<Option<Choice<'a>>, ModelError> {
-        let chunk: Chunk = serde_json::from_str(json).map_err(|_| ModelError::unexpected(json))?;
-        if let Some(error) = &chunk.error {
-            return Err(ModelError::in_band(error));
-        }
-        if !self.has_choice && chunk.choices.is_none() && chunk.usage.is_none() {
-            self.stray.get_or_insert_with(|| json.into());
-        }
-        if let Some(usage) = chunk.usage.filter(|usage| usage.prompt_tokens.is_some()) {
-            let (input, output) =
-                (usage.prompt_tokens.unwrap_or(0), usage.completion_tokens.unwrap_or(0));
-            self.counted = Some(Tokens { input, output, estimated: false });
-        }
-        let mut choices = chunk.choices.into_iter().flatten();
-        let Some(choice) = choices.find(|choice| choice.index.unwrap_or(0) == 0) else {
-            return Ok(None);
-        };
-        if let Some(error) = &choice.error {
-            return Err(ModelError::in_band(error));
-        }
-        self.has_choice = true;
-        if let Some(reason) = choice.finish_reason.as_ref().filter(|reason| !reason.0.is_empty()) {
-            self.finished = true;
-            self.completion.cut_off = matches!(&*reason.0, "length" | "content_filter");
-        }
-        Ok(Some(choice))
+    pub fn count(&mut self, input: u64, output: u64) {
+        self.counted = Some(Tokens { input, output, estimated: false });
     }
 
-    fn add(&mut self, message: Message, is_whole: bool) -> Result<(), ModelError> {
-        for text in [message.content, message.refusal].into_iter().flatten() {
-            self.retracted |= self.think.push(&text.0, &mut self.completion.text);
-        }
-        if let Some(reasoning) = message.reasoning_content {
-            self.completion.reasoning += &reasoning.0;
-        }
-        message
-            .tool_calls
-            .into_iter()
-            .flatten()
-            .try_for_each(|part| self.add_tool_part(part, is_whole))
+    pub fn add_text(&mut self, text: &str) {
+        self.has_text |= !text.is_empty();
+        self.retracted |= self.think.push(text, &mut self.completion.text);
     }
 
-    fn add_tool_part(&mut self, part: ToolPart, is_whole: bool) -> Result<(), ModelError> {
-        let function = part.function.unwrap_or_default();
-        let (id, name) = (part.id.unwrap_or_default(), function.name.unwrap_or_default());
-        let fragment = match function.arguments {
+    pub fn add_tool(&mut self, part: ToolFragment) -> Result<(), ModelError> {
+        let ToolFragment { index, id, name, arguments, unknown, is_whole } = part;
+        let fragment = match arguments {
             Value::Null => String::new(),
             Value::String(text) => text,
             object => object.to_string(),
         };
         let requests = &mut self.completion.tool_requests;
         let continued = requests.iter().rposition(|request| {
-            (part.index.is_none() || part.index == request.index)
+            (index.is_none() || index == request.index)
                 && (id.is_empty() || request.id.is_empty() || id == request.id)
         });
         let continued =
             continued.filter(|&at| !is_whole && !requests[at].is_followed_by(&name, &fragment));
         let at = continued.unwrap_or_else(|| {
-            requests.push(ToolRequest { index: part.index, ..ToolRequest::default() });
+            requests.push(ToolRequest { index, ..ToolRequest::default() });
             requests.len() - 1
         });
         let request = &mut requests[at];
@@ -140,7 +125,7 @@ impl Assembly {
             }
         }
         request.arguments += &fragment;
-        request.unknown.extend(part.unknown.into_iter().filter(|(_, value)| !value.is_null()));
+        request.unknown.extend(unknown.into_iter().filter(|(_, value)| !value.is_null()));
         if requests.len() > MOST_TOOL_CALLS {
             return Err(ModelError::Garbled(format!(
                 "one reply has over {MOST_TOOL_CALLS} tool calls"

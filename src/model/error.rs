@@ -46,7 +46,9 @@ impl Refusal {
     }
 
     fn is_about_the_account(&self) -> bool {
-        const LABELS: [&str; 5] = [
+        const LABELS: [&str; 7] = [
+            "billing_error",
+            "authentication_error",
             "insufficient_quota",
             "credit_balance",
             "spend_limit",
@@ -57,7 +59,10 @@ impl Refusal {
             Some(401 | 402) => true,
             // OpenRouter also answers 403 to one flagged message.
             Some(403) => !self.message.contains("flagged"),
-            _ => LABELS.iter().any(|label| self.labels.contains(label)),
+            _ => {
+                LABELS.iter().any(|label| self.labels.contains(label))
+                    || self.message.contains("credit balance is too low")
+            }
         }
     }
 }
@@ -94,7 +99,7 @@ impl ModelError {
     }
 
     pub(super) fn unexpected(body: &str) -> Self {
-        Self::Garbled(format!("the reply is not a chat completion: {}", quote(body)))
+        Self::Garbled(format!("the reply is not in the protocol's format: {}", quote(body)))
     }
 
     fn refusal(&self) -> Option<&Refusal> {
@@ -105,6 +110,11 @@ impl ModelError {
     pub(super) fn complaint(&self) -> Option<String> {
         let refusal = self.refusal().filter(|refusal| matches!(refusal.status, Some(400 | 422)))?;
         Some(format!("{} {}", refusal.message, refusal.labels))
+    }
+
+    /// Whether the server is well, and refused this request for what it held.
+    pub fn is_about_the_request(&self) -> bool {
+        self.refusal().is_some_and(|refusal| matches!(refusal.status, Some(400 | 413 | 422)))
     }
 
     pub(super) fn retry_after(&self) -> Option<Duration> {

@@ -1,12 +1,12 @@
-//! Talking to a language model, whether it plays the agent or the caller.
+//! Talking to a language model, whether it plays the agent, the caller or the judge.
 
 mod assembly;
 mod chat;
+mod dialect;
 mod error;
 mod patience;
 mod reply;
 mod think;
-mod wire;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -14,23 +14,25 @@ use std::time::Duration;
 
 pub use assembly::Completion;
 pub use chat::{Chat, Role};
+use dialect::Dialect;
 pub use error::ModelError;
-use http::header::{AUTHORIZATION, CONTENT_TYPE};
+use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, Uri};
 pub use patience::Patience;
 pub use reply::{Piece, Reply};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::http::{Origin, default_headers, read_url, request_target};
 use crate::record::Price;
 use crate::settings::{Setting, Table};
 use crate::template::{Headers, JsonTemplate, Names};
 
-const PATH: &str = "/chat/completions";
 /// Fields of the request that have a setting of their own, or that we fill in.
-const OUR_FIELDS: [&str; 8] = [
+const OUR_FIELDS: [&str; 10] = [
     "model",
     "messages",
+    "input",
+    "max_output_tokens",
     "tools",
     "stream",
     "stream_options",
@@ -39,11 +41,11 @@ const OUR_FIELDS: [&str; 8] = [
     "max_completion_tokens",
 ];
 
-/// An OpenAI-compatible endpoint.
 pub struct Model {
     pub name: Option<String>,
     pub timeout: Duration,
     pub price: Option<Price>,
+    dialect: &'static dyn Dialect,
     origin: Arc<Origin>,
     target: Uri,
     fixed_headers: HeaderMap,
@@ -56,22 +58,26 @@ pub struct Model {
 }
 
 /// A field that some models refuse, and what to send them in its place.
-struct Tuning {
-    name: &'static str,
+pub struct Tuning {
+    /// The word in a complaint that points to it; nothing, if it cannot be left out.
+    cue: Option<&'static str>,
     wanted: Vec<u8>,
     fallback: Vec<u8>,
     refused: AtomicBool,
 }
 
 impl Tuning {
-    fn new(name: &'static str, value: Value, fallback: Option<&str>) -> Self {
-        let field = |name: &str| wire::fields([(name, &value)]);
-        Self {
-            name,
-            wanted: field(name),
-            fallback: fallback.map(field).unwrap_or_default(),
-            refused: false.into(),
-        }
+    fn new(name: &'static str, value: Value) -> Self {
+        let wanted = dialect::fields([(name, &value)]);
+        Self { cue: Some(name), wanted, fallback: Vec::new(), refused: false.into() }
+    }
+
+    fn or_else(self, name: &str, value: Value) -> Self {
+        Self { fallback: dialect::fields([(name, &value)]), ..self }
+    }
+
+    fn required(self) -> Self {
+        Self { cue: None, ..self }
     }
 
     fn field(&self) -> &[u8] {
@@ -83,52 +89,54 @@ impl Tuning {
 pub struct Part<'a> {
     pub streams: bool,
     pub timeout: Duration,
+    /// Each with its `name`, `description` and `parameters` under `function`.
     pub tools: &'a [Value],
+    /// The JSON Schema that its replies should keep to.
+    pub schema: Option<&'a Value>,
 }
 
 impl Model {
-    /// Reads the keys that `[agent]` and `[caller]` share.
+    /// Reads the keys that `[agent]`, `[caller]` and `[judge]` share.
     pub fn read(table: &mut Table, names: &Names, part: Part) -> Option<Self> {
-        let names = names.clone().with_env();
+        let (names, dialect) = (names.clone().with_env(), dialect::read(table));
         let url = table.need("url", "add the endpoint, as in url = \"https://api.openai.com/v1\"");
         let url = url.and_then(|url| read_url(url, &url.text()?));
         let name = table.read("model", Setting::text);
-        let key = table.read("api_key_env", read_bearer);
+        let key = table.read("api_key_env", read_key);
         let headers = table.get("headers").map(|headers| Headers::read(headers, &names));
         let body = table.read("body", |body| read_body(body, &names));
         let streams = table.read("stream", Setting::flag).unwrap_or(part.streams);
         let timeout = table.read("timeout", Setting::duration).unwrap_or(part.timeout);
         let price = table.read("price", read_price);
 
-        let mut tunings = Vec::new();
-        if streams {
-            tunings.push(Tuning::new("stream_options", json!({"include_usage": true}), None));
-        }
-        if let Some(temperature) = table.read("temperature", |value| value.number(0.0..=2.0)) {
-            tunings.push(Tuning::new("temperature", temperature.into(), None));
-        }
         table.exclusive("max_tokens", "max_completion_tokens");
-        let mut max_tokens = None;
-        for (key, other) in
-            [("max_tokens", "max_completion_tokens"), ("max_completion_tokens", "max_tokens")]
-        {
-            if let Some(limit) = table.read(key, |limit| limit.count(1..=10_000_000)) {
-                tunings.push(Tuning::new(key, limit.into(), Some(other)));
-                max_tokens = Some(limit);
-            }
-        }
+        let [limit, other] = ["max_tokens", "max_completion_tokens"]
+            .map(|key| Some((key, table.read(key, |limit| limit.count(1..=10_000_000))?)));
+        let limit = limit.or(other);
+        let mut tunings = dialect.tunings(streams, limit);
+        let temperature = table.read("temperature", |value| value.number(0.0..=2.0));
+        tunings.extend(temperature.map(|value| Tuning::new("temperature", value.into())));
+        let is_in_body = |name: &str| body.as_ref().is_some_and(|body| body.has(name));
+        let schema = part.schema.map(|schema| dialect.schema(schema));
+        // Servers refuse a schema in words of their own, so any complaint may be about it.
+        tunings.extend(
+            schema
+                .filter(|(name, _)| !is_in_body(name))
+                .map(|(name, value)| Tuning { cue: Some(""), ..Tuning::new(name, value) }),
+        );
 
         let mut url = url?;
-        let base = url.path().trim_end_matches('/').trim_end_matches(PATH).to_owned();
-        url.set_path(&(base + PATH));
+        let base = url.path().trim_end_matches('/').trim_end_matches(dialect.path()).to_owned();
+        url.set_path(&(base + dialect.path()));
         let mut fixed_headers = default_headers(&url);
         fixed_headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        fixed_headers.extend(key.map(|key| (AUTHORIZATION, key)));
+        dialect.add_headers(&mut fixed_headers, key.as_deref());
 
         let mut fields = Map::from_iter(name.clone().map(|name| ("model".into(), name.into())));
         fields.insert("stream".into(), streams.into());
         if !part.tools.is_empty() {
-            fields.insert("tools".into(), part.tools.into());
+            let tools = part.tools.iter().map(|tool| dialect.tool(&tool["function"]));
+            fields.insert("tools".into(), tools.collect());
         }
         fields.extend(
             body.as_ref().and_then(|body| body.fixed()?.as_object().cloned()).unwrap_or_default(),
@@ -137,20 +145,28 @@ impl Model {
             name,
             timeout,
             price,
+            dialect,
             origin: Origin::of(&url),
             target: request_target(&url)?,
             fixed_headers,
             headers: headers.unwrap_or_default(),
-            fixed_fields: wire::fields(&fields),
+            fixed_fields: dialect::fields(&fields),
             call_fields: body.filter(|body| body.fixed().is_none()),
             tunings,
-            max_tokens,
+            max_tokens: limit.map(|(_, tokens)| tokens),
         })
     }
 
     /// Where requests go, less any query, which may hold a key.
     pub fn url(&self) -> String {
         format!("{}{}", self.origin.name(), self.target.path())
+    }
+
+    /// All that, besides the messages, decides what it answers.
+    pub fn identity(&self) -> Vec<u8> {
+        let place = self.name.as_ref().map_or_else(|| self.url(), |_| self.dialect.path().into());
+        let tunings = self.tunings.iter().flat_map(|tuning| &tuning.wanted);
+        place.as_bytes().iter().chain(&self.fixed_fields).chain(tunings).copied().collect()
     }
 
     pub async fn connect(&self) -> Result<(), ModelError> {
@@ -169,13 +185,14 @@ impl Model {
     /// Stops sending a field that `error` refuses, and names it.
     pub fn adapt_to(&self, error: &ModelError) -> Option<&'static str> {
         let complaint = error.complaint()?;
-        let refused = self.tunings.iter().find(|tuning| complaint.contains(tuning.name))?;
+        let mut cues = self.tunings.iter().filter_map(|tuning| Some((tuning, tuning.cue?)));
+        let (refused, name) = cues.find(|(_, cue)| complaint.contains(cue))?;
         refused.refused.store(true, Relaxed);
-        Some(refused.name)
+        Some(name)
     }
 }
 
-fn read_bearer(setting: Setting) -> Option<HeaderValue> {
+fn read_key(setting: Setting) -> Option<String> {
     let name = setting.text()?;
     let Some(key) = setting.loader.secret(&name) else {
         if name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_') {
@@ -187,7 +204,7 @@ fn read_bearer(setting: Setting) -> Option<HeaderValue> {
             "give the name of the variable that holds the key, not the key",
         );
     };
-    HeaderValue::from_str(&format!("Bearer {key}")).ok().or_else(|| {
+    HeaderValue::from_str(&key).is_ok().then_some(key).or_else(|| {
         setting.reject(
             format!("`{name}` holds a line break or control character"),
             "copy the key again",

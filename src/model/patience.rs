@@ -1,15 +1,16 @@
 //! Quotas and retries, for the models that work for us. The agent gets neither.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::assembly::estimate_tokens;
-use super::{Chat, Completion, ModelError};
+use super::{Chat, Completion, Model, ModelError, Role};
 use crate::http::Pace;
 use crate::settings::Table;
+use crate::template::Scope;
 
 const MINUTE: Duration = Duration::from_secs(60);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(120);
@@ -41,8 +42,8 @@ impl Patience {
     /// The next message of `chat`. Time spent on quotas and backing off is added to `waited`.
     pub async fn ask(&self, chat: &Chat, waited: &mut Duration) -> Result<Completion, ModelError> {
         let model = &chat.model;
-        let estimate = estimate_tokens(chat.request_size())
-            + u64::from(model.max_tokens.unwrap_or(USUAL_REPLY_TOKENS));
+        let estimate =
+            chat.estimated_tokens() + u64::from(model.max_tokens.unwrap_or(USUAL_REPLY_TOKENS));
         let (mut backoff, mut adaptations) = (None, 0..model.tunings.len());
         loop {
             if self.requests.is_some() || self.tokens.is_some() {
@@ -68,6 +69,23 @@ impl Patience {
             sleep(pause).await;
             *waited += pause;
         }
+    }
+
+    /// One cheap try of the model in `[table]`, before any call.
+    pub async fn preflight(
+        &self,
+        model: &Arc<Model>,
+        table: &str,
+        scope: &Scope,
+    ) -> Result<(), String> {
+        let mut chat = Chat::new(model, scope, None).map_err(|error| error.to_string())?;
+        chat.push(Role::User, "Say OK.");
+        let tried = async {
+            // A server that is not there is not worth retrying.
+            model.connect().await?;
+            self.ask(&chat, &mut Duration::default()).await
+        };
+        tried.await.map(drop).map_err(|error| model.explain(table, &error))
     }
 
     fn backoff(&self) -> impl Iterator<Item = Duration> + use<> {

@@ -16,7 +16,8 @@ use sse_stream::{Sse, SseByteStream};
 use tokio::time::Instant;
 
 use super::assembly::Assembly;
-use super::{Completion, ModelError};
+use super::dialect::Dialect;
+use super::{Completion, Model, ModelError};
 use crate::http::{Arrival, HttpError, Origin};
 use crate::record::Tokens;
 
@@ -37,6 +38,7 @@ pub enum Piece {
 
 /// Dropping it hangs up on the model.
 pub struct Reply {
+    dialect: &'static dyn Dialect,
     state: State,
     assembly: Assembly,
     /// Bytes of text handed out.
@@ -63,12 +65,13 @@ enum Body {
 
 impl Reply {
     pub(super) fn new(
-        origin: Arc<Origin>,
+        model: &Model,
         request_bytes: usize,
         request: impl Fn() -> Request<Bytes> + Send + 'static,
     ) -> Self {
         Self {
-            state: State::Waiting(begin(origin, request).boxed()),
+            dialect: model.dialect,
+            state: State::Waiting(begin(model.origin.clone(), request).boxed()),
             assembly: Assembly::default(),
             given: 0,
             request_bytes,
@@ -95,7 +98,8 @@ impl Reply {
                     return Poll::Ready(Ok(Piece::Sent(sent)));
                 }
                 State::Reading(Body::Whole(bytes)) => {
-                    self.assembly.absorb_whole(&UTF_8.decode_with_bom_removal(bytes).0)?;
+                    let (json, _) = UTF_8.decode_with_bom_removal(bytes);
+                    self.dialect.absorb_whole(&mut self.assembly, &json)?;
                     self.complete();
                 }
                 State::Reading(Body::Streamed(events)) => {
@@ -148,7 +152,12 @@ impl Reply {
                     }
                     // Keep-alives have no data, or a name of their own and any data.
                     data if data.is_empty() || (name.is_some() && !data.starts_with('{')) => {}
-                    data => self.assembly.absorb_event(data)?,
+                    data => {
+                        self.dialect.absorb_event(&mut self.assembly, data)?;
+                        if self.assembly.is_over {
+                            self.complete();
+                        }
+                    }
                 }
             }
             Ok(None) | Err(ModelError::Http(HttpError::Dropped)) if self.assembly.finished => {

@@ -6,23 +6,56 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::folder::{self, Item};
+use super::root::{self, Root};
 use super::scenario::{OpenScenario, Shared, shared_names};
-use super::{Overlays, Project, root};
+use super::{Overlays, Project, floors};
 use crate::agent::Routing;
 use crate::caller::Persona;
-use crate::grade::{Check, Context};
-use crate::settings::{Loader, Problem, Secrets, Setting, Table};
+use crate::grade::{Check, Checks, Context, Grading};
+use crate::schedule::Scenario;
+use crate::settings::{Loader, Problem, Purpose, Secrets, Setting, Table};
 use crate::template::{Data, Names};
 use crate::tools::{Catalog, Definitions, Mock, Toolbox};
 
-pub fn project(loader: &Loader, overlays: &Overlays) -> Option<Project> {
+/// All that could be read.
+pub struct Parts {
+    pub grading: Grading,
+    root: Root,
+    toolbox: Toolbox,
+    scenarios: Vec<Arc<Scenario>>,
+    personas: usize,
+    resolved: Value,
+}
+
+impl Parts {
+    pub fn into_project(self) -> Option<Project> {
+        let Self { grading, root, toolbox, scenarios, personas, mut resolved } = self;
+        grading.secrets.mask_json(&mut resolved);
+        Some(Project {
+            expects_tool_calls: root.agent.as_ref()?.routing == Routing::Inline
+                && toolbox.catalog().names().next().is_some(),
+            agent: root.agent?.into(),
+            caller: root.caller.map(Arc::new),
+            toolbox: toolbox.into(),
+            scenarios,
+            personas,
+            load: root.load,
+            today: root.today,
+            resolved,
+            secrets: grading.secrets.clone(),
+            grading,
+        })
+    }
+}
+
+pub fn parts(loader: &Loader, overlays: &Overlays) -> Parts {
     let folders = ["personas", "scenarios", "mocks", "checks"]
         .map(|name| (name, folder::toml_items(loader, name)));
     let mut resolved: Value =
         folders.iter().map(|(name, items)| (*name, folder::to_json(items))).collect();
     let [persona_files, scenario_files, mock_files, check_files] =
         folders.each_ref().map(|(_, items)| items.as_slice());
-    if scenario_files.is_empty() {
+    if scenario_files.is_empty() && loader.purpose != Purpose::Grading {
         loader.report(
             Problem::new("the project has no scenario")
                 .help("add a file such as scenarios/hello.toml, with goal = \"…\""),
@@ -33,20 +66,27 @@ pub fn project(loader: &Loader, overlays: &Overlays) -> Option<Project> {
         .filter_map(|(id, file)| OpenScenario::open(id, file))
         .collect();
     let (mut any_scenario, partial_facts) = shared_names(&open);
-    if open.len() < scenario_files.len() {
+    if open.len() < scenario_files.len() || open.is_empty() {
         any_scenario = any_scenario.with_any("facts");
     }
     // A mock is used only by the scenarios that call its tool; anything else is used by all.
     let every_scenario = any_scenario.clone().with_partial_facts(partial_facts);
     let (root, root_file) = root::read(loader, overlays, &every_scenario).unzip();
-    let root = root.unwrap_or_default();
+    let mut root = root.unwrap_or_default();
 
     let (data, state_keys) = (folder::data(loader), state_keys(&resolved));
     let for_mocks =
         |names: Names| names.with("state", state_keys.iter().cloned()).with("data", data.keys());
     let (catalog, mocks) =
         read_mocks(loader, mock_files, root.definitions.as_ref(), &for_mocks(any_scenario));
-    let context = Context { catalog: &catalog, names: &every_scenario };
+    let prompt = root.agent.as_ref().and_then(|agent| agent.prompt.clone());
+    let context = Context {
+        catalog: &catalog,
+        names: &every_scenario,
+        prompt: prompt.as_deref(),
+        judge: (root.has_judge || root_file.is_none()).then_some(root.judge.as_ref()),
+        is_shared: true,
+    };
     let checks: Vec<_> = tables(loader, check_files)
         .flat_map(|mut file| file.list("checks", |check| Check::read(check, &context)))
         .collect();
@@ -54,39 +94,33 @@ pub fn project(loader: &Loader, overlays: &Overlays) -> Option<Project> {
         let table = node.as_ref().and_then(|node| loader.read(node).table());
         (id.as_str(), table.map(|mut table| Arc::new(Persona::read(id, &mut table))))
     });
-    let shared = Shared {
-        personas: personas.collect(),
-        catalog: &catalog,
-        checks: &checks,
-        for_mocks: &for_mocks,
-    };
+    let shared =
+        Shared { personas: personas.collect(), context, checks: &checks, for_mocks: &for_mocks };
     let finished = open.into_iter().map(|scenario| scenario.finish(&shared));
-    let (mut scenarios, checks): (Vec<_>, BTreeMap<_, _>) = finished
+    let (mut scenarios, by_scenario): (Vec<_>, BTreeMap<_, _>) = finished
         .map(|(scenario, checks)| {
-            let id = scenario.id.clone();
-            (Arc::new(scenario), (id, checks))
+            let entry = (scenario.id.clone(), (checks, scenario.tags.clone()));
+            (Arc::new(scenario), entry)
         })
         .unzip();
     scenarios.sort_by(|a, b| a.id.cmp(&b.id));
 
-    let agent = root.agent?;
-    resolved["settings"] = root_file?.to_json();
-    resolved["agent"] = json!({"prompt": agent.prompt, "tools": root.definitions?.0});
-    resolved["digests"] = json!(loader.digests());
-    Some(Project {
-        agent: agent.into(),
-        expects_tool_calls: root.routing? == Routing::Inline && catalog.names().next().is_some(),
-        caller: root.caller.map(Arc::new),
-        toolbox: Toolbox::new(catalog, mocks, Data::new(&data)).into(),
-        scenarios,
-        checks,
-        personas: persona_files.len(),
-        gate: root.gate,
-        load: root.load,
-        today: root.today,
-        resolved,
+    let grading = Grading {
+        scenarios: by_scenario,
+        shared: Checks::new(Vec::new(), &checks, loader),
+        judge: root.judge.take(),
+        gate: std::mem::take(&mut root.gate),
         secrets: Secrets::default(),
-    })
+    };
+    if let Some(file) = &root_file {
+        floors::check_names(loader.read(file), &grading);
+        resolved["settings"] = file.to_json();
+    }
+    resolved["agent"] =
+        json!({"prompt": prompt, "tools": root.definitions.as_ref().map(|all| &all.0)});
+    resolved["digests"] = json!(loader.digests());
+    let toolbox = Toolbox::new(catalog, mocks, Data::new(&data));
+    Parts { grading, root, toolbox, scenarios, personas: persona_files.len(), resolved }
 }
 
 fn read_mocks(

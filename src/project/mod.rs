@@ -1,23 +1,23 @@
 //! A project's files, assembled into a [`Project`] or into the list of all its mistakes.
 
 mod assemble;
+mod floors;
 mod folder;
 mod root;
 mod scenario;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use assemble::Parts;
 use jiff::civil::Date;
 use serde_json::Value;
 
 use crate::agent::Agent;
 use crate::caller::CallerModel;
-use crate::grade::Checks;
-use crate::record::Gate;
+use crate::grade::Grading;
 use crate::schedule::{LoadSettings, Scenario};
-use crate::settings::{Files, Loader, Problems, Secrets};
+use crate::settings::{Files, Loader, Problems, Purpose, Secrets};
 use crate::tools::Toolbox;
 
 pub const ROOT_FILE: &str = "ringers.toml";
@@ -30,6 +30,9 @@ pub struct Overlays {
     pub assignments: Vec<String>,
     /// The machines that share every quota and rate cap, if the run is in shards.
     pub machines: Option<u32>,
+    pub purpose: Purpose,
+    /// The profile of the run being graded. It stands if the project has it, and no other is given.
+    pub inherited_profile: Option<String>,
 }
 
 pub struct Project {
@@ -40,10 +43,8 @@ pub struct Project {
     pub toolbox: Arc<Toolbox>,
     /// In order of id.
     pub scenarios: Vec<Arc<Scenario>>,
-    /// By scenario.
-    pub checks: BTreeMap<Arc<str>, Checks>,
+    pub grading: Grading,
     pub personas: usize,
-    pub gate: Gate,
     pub load: LoadSettings,
     pub today: Option<Date>,
     /// Every file as JSON, after the overlays and less secrets.
@@ -51,25 +52,31 @@ pub struct Project {
     pub secrets: Secrets,
 }
 
+/// With any warnings, or else every mistake.
+pub type Loaded<T> = Result<(T, Problems), Problems>;
+
 impl Project {
-    /// Gives the project with any warnings, or else every mistake. Touches no network.
-    pub fn load(
-        files: Files,
-        dotenv: &Path,
-        overlays: &Overlays,
-    ) -> Result<(Self, Problems), Problems> {
-        let mut loader = Loader::new(files, dotenv);
-        loader.machines = overlays.machines.unwrap_or(1);
-        let project = assemble::project(&loader, overlays);
-        let (problems, secrets) = loader.finish();
-        match project.filter(|_| problems.errors() == 0) {
-            Some(mut project) => {
-                secrets.mask_json(&mut project.resolved);
-                Ok((Self { secrets, ..project }, problems))
-            }
-            None => Err(problems),
-        }
+    /// Touches no network.
+    pub fn load(files: Files, dotenv: &Path, overlays: &Overlays) -> Loaded<Self> {
+        let (parts, warnings) = load(files, dotenv, overlays)?;
+        Ok((parts.into_project().expect("what is missing has been reported"), warnings))
     }
+}
+
+/// Loads only as much as it takes to grade a record.
+pub fn load_grading(files: Files, dotenv: &Path, overlays: &Overlays) -> Loaded<Grading> {
+    let overlays = Overlays { purpose: Purpose::Grading, ..overlays.clone() };
+    load(files, dotenv, &overlays).map(|(parts, warnings)| (parts.grading, warnings))
+}
+
+fn load(files: Files, dotenv: &Path, overlays: &Overlays) -> Loaded<Parts> {
+    let mut loader = Loader::new(files, dotenv);
+    (loader.machines, loader.purpose) = (overlays.machines.unwrap_or(1), overlays.purpose);
+    loader.keys_may_lack.update(|already| already || overlays.purpose == Purpose::Grading);
+    let mut parts = assemble::parts(&loader, overlays);
+    let (problems, secrets) = loader.finish();
+    parts.grading.secrets = secrets;
+    if problems.errors() == 0 { Ok((parts, problems)) } else { Err(problems) }
 }
 
 /// Where two resolved projects first differ, as in `settings.agent.model`.

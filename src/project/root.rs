@@ -3,11 +3,12 @@
 use jiff::civil::Date;
 
 use super::{Overlays, ROOT_FILE};
-use crate::agent::{Agent, Routing};
+use crate::agent::Agent;
 use crate::caller::CallerModel;
+use crate::grade::Judge;
 use crate::record::Gate;
 use crate::schedule::LoadSettings;
-use crate::settings::{Loader, Node, Problem, Setting, suggest, units};
+use crate::settings::{Loader, Node, Problem, Purpose, Setting, suggest, units};
 use crate::stats::read_gate;
 use crate::template::Names;
 use crate::tools::Definitions;
@@ -15,10 +16,11 @@ use crate::tools::Definitions;
 #[derive(Default)]
 pub struct Root {
     pub agent: Option<Agent>,
-    pub routing: Option<Routing>,
     /// Absent if they could not be read.
     pub definitions: Option<Definitions>,
     pub caller: Option<CallerModel>,
+    pub has_judge: bool,
+    pub judge: Option<Judge>,
     pub gate: Gate,
     pub load: LoadSettings,
     pub today: Option<Date>,
@@ -40,7 +42,9 @@ pub fn read(loader: &Loader, overlays: &Overlays, names: &Names) -> Option<(Root
         }
         let mut overlaid = node.clone();
         overlaid.overlay(profile.node.clone());
-        if overlays.profile.as_deref() == Some(profile.key) {
+        if overlays.profile.as_deref().or(overlays.inherited_profile.as_deref())
+            == Some(profile.key)
+        {
             chosen = Some(overlaid);
         } else {
             loader.check_keys_only(|| drop(Root::read(loader.read(&overlaid), names)));
@@ -64,6 +68,8 @@ impl Root {
         let mut table = setting.table()?;
         let mut root = Self {
             caller: table.read("caller", |caller| CallerModel::read(caller, names)),
+            has_judge: table.has("judge"),
+            judge: table.read("judge", |judge| read_judge(judge, names)),
             gate: table.read("gate", read_gate).unwrap_or_default(),
             load: table.read("load", LoadSettings::read).unwrap_or_default(),
             today: table.read("today", |today| today.parse(units::date)),
@@ -72,9 +78,11 @@ impl Root {
         if let Some(nested) = table.get("profiles") {
             nested.reject::<()>("profiles cannot be changed from here", "set the key itself");
         }
+        if setting.loader.purpose == Purpose::Grading && !table.has("agent") {
+            return Some(root);
+        }
         let agent = table.need("agent", "add an [agent] table with the `url` of the agent to call");
         if let Some(mut agent) = agent.and_then(Setting::table) {
-            root.routing = Routing::read(&mut agent);
             root.definitions = agent
                 .get("tools_file")
                 .map_or_else(|| Some(Definitions::default()), Definitions::read);
@@ -86,4 +94,12 @@ impl Root {
         }
         Some(root)
     }
+}
+
+/// Whatever the project is loaded for, the judge needs its key.
+fn read_judge(setting: Setting, names: &Names) -> Option<Judge> {
+    let keys_may_lack = setting.loader.keys_may_lack.replace(false);
+    let judge = Judge::read(setting, names);
+    setting.loader.keys_may_lack.set(keys_may_lack);
+    judge
 }

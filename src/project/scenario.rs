@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jiff::civil::Date;
+
 use crate::caller::{CallerPart, Casting, Persona};
 use crate::grade::{Check, Checks, Context};
 use crate::schedule::Scenario;
-use crate::settings::{Setting, Table, units};
+use crate::schedule::history::Step;
+use crate::settings::{Purpose, Setting, Table, units};
 use crate::template::Names;
-use crate::tools::{Catalog, Mock};
+use crate::tools::Mock;
 
 pub struct OpenScenario<'a> {
     id: &'a str,
@@ -20,7 +23,7 @@ pub struct OpenScenario<'a> {
 pub struct Shared<'a> {
     /// A persona whose file could not be parsed has no value.
     pub personas: BTreeMap<&'a str, Option<Arc<Persona>>>,
-    pub catalog: &'a Catalog,
+    pub context: Context<'a>,
     pub checks: &'a [Arc<Check>],
     /// Adds the names that only mocks have.
     pub for_mocks: &'a dyn Fn(Names) -> Names,
@@ -35,7 +38,8 @@ impl<'a> OpenScenario<'a> {
 
     pub fn finish(self, shared: &Shared) -> (Scenario, Checks) {
         let Self { id, mut table, casting } = self;
-        let Shared { personas, catalog, checks, for_mocks } = shared;
+        let Shared { personas, context, checks, for_mocks } = shared;
+        let catalog = context.catalog;
         let names = Names::of_call().with("facts", casting.fact_names());
         let chosen = table.read("personas", |list| {
             list.at_least_one(|name| name.name_among("persona", personas.keys().copied()))
@@ -43,8 +47,10 @@ impl<'a> OpenScenario<'a> {
         let is_chosen =
             |id: &str| chosen.as_ref().is_none_or(|chosen| chosen.iter().any(|name| name == id));
         let mock_names = for_mocks(names.clone());
-        let own =
-            table.list("checks", |check| Check::read(check, &Context { catalog, names: &names }));
+        let context = Context { names: &names, is_shared: false, ..*context };
+        let own = table.list("checks", |check| Check::read(check, &context));
+        let history = table.list("history", |step| Step::read(step, catalog, &names));
+        let is_owed_a_turn = history.last().is_some_and(|step| !matches!(step, Step::Agent(_)));
         let scenario = Scenario {
             id: id.into(),
             tags: table.list("tags", Setting::text),
@@ -56,11 +62,24 @@ impl<'a> OpenScenario<'a> {
                 .filter(|persona| is_chosen(&persona.id))
                 .cloned()
                 .collect(),
-            part: CallerPart::read(&mut table, &names).into(),
+            part: CallerPart::read(&mut table, &names, is_owed_a_turn).into(),
             mocks: table.list("mocks", |mock| Mock::read(mock, catalog, &mock_names)).into(),
             casting,
+            history,
         };
-        (scenario, Checks::new(own, checks, table.whole.loader))
+        let loader = table.whole.loader;
+        let checks = Checks::new(own, checks, loader);
+        if loader.purpose == Purpose::Checking
+            && loader.is_clean()
+            && checks.pass_silence(*scenario.plan(0, 0, Date::ZERO).call)
+        {
+            let problem = table
+                .whole
+                .place()
+                .error("an agent that says and does nothing would pass this scenario");
+            loader.lint(problem.help("add a check on something that it must say or do"));
+        }
+        (scenario, checks)
     }
 }
 

@@ -31,12 +31,21 @@ pub struct Call {
     pub started_ms: Option<f64>,
     pub duration_ms: Option<f64>,
     pub end: End,
+    /// What the scenario fixed as already said and done when the call began.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Event>,
     pub events: Vec<Event>,
     #[serde(default)]
     pub faults: Vec<Fault>,
+    /// Why `events` may lack some of the agent's tool calls.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tool_gap: Option<ToolGap>,
     /// What the mocks had set when the call ended.
     #[serde(default)]
     pub state: Map<String, Value>,
+    /// What the agent itself reported having captured.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub variables: Map<String, Value>,
     #[serde(default)]
     pub usage: Usage,
     /// Time that the caller's model spent waiting on its quota or backing off.
@@ -70,9 +79,7 @@ impl Call {
 
     /// What the caller said.
     pub fn lines(&self) -> impl Iterator<Item = &CallerTurn> {
-        self.events
-            .iter()
-            .filter_map(|event| if let Event::Caller(line) = event { Some(line) } else { None })
+        self.events.iter().filter_map(Event::as_caller)
     }
 
     /// Whether it was ended by the run's stopping, and not by anything in the call.
@@ -118,6 +125,10 @@ pub enum Event {
 }
 
 impl Event {
+    pub fn as_caller(&self) -> Option<&CallerTurn> {
+        if let Self::Caller(line) = self { Some(line) } else { None }
+    }
+
     pub fn as_tool(&self) -> Option<&ToolCall> {
         if let Self::Tool(call) = self { Some(call) } else { None }
     }
@@ -127,7 +138,7 @@ impl Event {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CallerTurn {
     /// When the words left for the agent.
     pub at_ms: Option<f64>,
@@ -139,6 +150,13 @@ pub struct CallerTurn {
     /// The caller meant this to be its last line.
     #[serde(default, skip_serializing_if = "is_default")]
     pub last: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolGap {
+    /// The agent runs its own tools, and told us of none.
+    Unreported,
 }
 
 /// Where a caller's line came from.
@@ -175,6 +193,9 @@ pub struct AgentTurn {
     pub tool_ms: Option<f64>,
     /// The longest wait for the next word, less tool time.
     pub silence_ms: Option<f64>,
+    /// The knowledge articles that the agent reported retrieving for this turn.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub articles: Vec<String>,
     /// The caller was owed words and got none.
     #[serde(skip_serializing_if = "is_default")]
     pub unanswered: bool,
@@ -197,6 +218,32 @@ pub struct ToolCall {
     pub ok: Option<bool>,
     /// How long we took to answer.
     pub wait_ms: Option<f64>,
+    /// How many characters of its turn the agent had spoken when it made the call.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub after_chars: usize,
+}
+
+impl ToolCall {
+    /// One that has no answer yet.
+    pub fn new(name: String, args: Value, access: Access, tier: Tier) -> Self {
+        let result = Value::Null;
+        Self {
+            at_ms: None,
+            name,
+            args,
+            result,
+            access,
+            tier,
+            ok: None,
+            wait_ms: None,
+            after_chars: 0,
+        }
+    }
+
+    /// One whose end we did not see is taken to have.
+    pub fn succeeded(&self) -> bool {
+        self.ok != Some(false)
+    }
 }
 
 #[derive(

@@ -24,7 +24,10 @@ impl Fault {
     /// Whose and what kind, as in `agent timeout`.
     pub fn label(&self) -> String {
         let (whose, kind): (&str, &str) = (self.whose.into(), self.kind.into());
-        format!("{whose} {}", kind.replace('_', " "))
+        format!(
+            "{whose} {}",
+            if self.kind == FaultKind::Refused { "error".into() } else { kind.replace('_', " ") }
+        )
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Call, FORMAT, Grade, Journal, Manifest, Note};
+use super::{Call, FORMAT, Grade, Journal, Manifest, NewGrades, Note};
 
 const MANIFEST: &str = "run.json";
 pub(super) const CALLS: &str = "calls.jsonl";
@@ -52,6 +52,11 @@ pub fn replace(path: &Path, contents: &str) -> Result<(), FolderError> {
         fs::rename(draft_of(path), path)
     };
     write().map_err(at(path))
+}
+
+/// Keeps other writers out until it is dropped or the process ends, however it does.
+pub struct Lock {
+    _file: File,
 }
 
 #[derive(Clone)]
@@ -116,7 +121,21 @@ impl RunFolder {
 
     /// An empty journal, which replaces the folder's record when it is committed.
     pub fn rewrite(&self) -> Result<Journal, FolderError> {
-        Journal::draft(&self.path)
+        Journal::draft(&self.path, self.lock()?)
+    }
+
+    pub fn lock(&self) -> Result<Lock, FolderError> {
+        let file = File::create(self.path.join(".lock")).map_err(at(&self.path))?;
+        match file.try_lock() {
+            Err(fs::TryLockError::WouldBlock) => Err(FolderError::InUse(self.path.clone())),
+            // Where the file system has no locks, the run goes on without one.
+            _ => Ok(Lock { _file: file }),
+        }
+    }
+
+    /// Only for one who holds the lock.
+    pub fn new_grades(&self) -> Result<NewGrades, FolderError> {
+        NewGrades::draft(&self.path)
     }
 
     pub fn path(&self) -> &Path {
@@ -148,12 +167,24 @@ impl RunFolder {
         )
     }
 
+    pub fn calls(
+        &self,
+    ) -> Result<impl Iterator<Item = Result<Call, FolderError>> + use<>, FolderError> {
+        lines(self.path.join(CALLS))
+    }
+
+    pub fn grades(
+        &self,
+    ) -> Result<impl Iterator<Item = Result<Grade, FolderError>> + use<>, FolderError> {
+        lines(self.path.join(GRADES))
+    }
+
     /// Each call with its grade, in flat memory.
     pub fn graded_calls(
         &self,
     ) -> Result<impl Iterator<Item = Result<(Call, Grade), FolderError>> + use<>, FolderError> {
-        let mut grades = lines::<Grade>(self.path.join(GRADES))?;
-        Ok(lines::<Call>(self.path.join(CALLS))?.map(move |call| {
+        let mut grades = self.grades()?;
+        Ok(self.calls()?.map(move |call| {
             let (call, grade) = (call?, grades.next().transpose()?);
             let grade =
                 grade.filter(|grade| grade.call == call.id).unwrap_or_else(|| Grade::lost(&call));

@@ -38,9 +38,80 @@ pub struct CheckResult {
     pub event: Option<usize>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub blocking: bool,
+    /// The check is still being worked on, and decides nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub draft: bool,
+    /// The check sees only some calls, so it has no part in any call's verdict.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sampled: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub entities: Option<Accuracy>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judge: Option<Box<Judgement>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
+impl CheckResult {
+    pub fn new(name: Arc<str>, result: Outcome, reason: String) -> Self {
+        let (blocking, draft, sampled, event, entities, judge) = Default::default();
+        Self { name, result, reason, event, blocking, draft, sampled, entities, judge }
+    }
+
+    /// Whether it has a part in the call's verdict.
+    pub fn counts(&self) -> bool {
+        !self.draft && !self.sampled
+    }
+}
+
+/// Of the details that reached tools, how many were as the caller gave them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Accuracy {
+    pub right: u64,
+    pub total: u64,
+}
+
+/// How the judge came to a result.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Judgement {
+    /// Some vote was unsure.
+    pub unsure: bool,
+    /// The votes on some question differed.
+    pub split: bool,
+    /// A rubric's weighted score.
+    #[serde(skip_serializing_if = "is_default")]
+    pub score: Option<f64>,
+    /// Claims that were to be made and were not.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
+    /// Claims that were made and were not to be, in the agent's words.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub extra: Vec<String>,
+    pub questions: Vec<Poll>,
+}
+
+/// One question, and each answer to it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Poll {
+    /// `applies`, `requirement`, a claim, or a criterion's name.
+    pub about: String,
+    /// A criterion's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub score: Option<f64>,
+    pub votes: Vec<Vote>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Vote {
+    /// `yes`, `no`, `unsure` or a score. Null if the judge gave none, and `reasoning` says why.
+    pub answer: Option<String>,
+    pub reasoning: String,
+    /// Each was found in the transcript.
+    pub quotes: Vec<String>,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Outcome {
@@ -55,13 +126,9 @@ pub enum Outcome {
 impl Grade {
     /// Stands in for a grade that a kill or a full disk kept from being written.
     pub(super) fn lost(call: &Call) -> Self {
-        let unwritten = CheckResult {
-            name: "grade".into(),
-            result: Outcome::Error,
-            reason: "the run ended before this call's grade was written".into(),
-            event: None,
-            blocking: false,
-        };
+        let reason =
+            "the run ended before this call's grade was written; `ringers grade` mends that";
+        let unwritten = CheckResult::new("grade".into(), Outcome::Error, reason.into());
         Self { call: call.id.clone(), verdict: Verdict::Error, checks: vec![unwritten] }
     }
 
@@ -73,7 +140,7 @@ impl Grade {
             let found = self
                 .checks
                 .iter()
-                .filter(|check| check.result == outcome)
+                .filter(|check| check.result == outcome && check.counts())
                 .min_by_key(|check| !check.blocking);
             found.map(|check| (check.name.to_string(), check.reason.as_str()))
         };

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::folder::{CALLS, CUT, GRADES, NOTES, at, draft_of};
-use super::{Call, FolderError, Grade, Note};
+use super::{Call, FolderError, Grade, Lock, Note};
 
 /// Bytes gathered before they are written without waiting for a flush.
 const BATCH: usize = 1 << 16;
@@ -18,8 +18,7 @@ pub struct Journal {
     grades: Lines,
     notes: Lines,
     cut: Option<Lines>,
-    /// Held until the process ends, however it does.
-    _lock: File,
+    _lock: Lock,
 }
 
 /// A file that takes the place of any earlier one when it is committed.
@@ -46,20 +45,38 @@ impl Lines {
         written.map_err(at(&self.path))
     }
 
+    fn put_in_place(&self) -> Result<(), FolderError> {
+        fs::rename(draft_of(&self.path), &self.path).map_err(at(&self.path))
+    }
+
     fn sync(&mut self) -> Result<(), FolderError> {
         self.flush()?;
         self.file.sync_data().map_err(at(&self.path))
     }
 }
 
+/// A grade for each call in turn. They replace the folder's only when committed.
+pub struct NewGrades(Lines);
+
+impl NewGrades {
+    pub(super) fn draft(folder: &Path) -> Result<Self, FolderError> {
+        Lines::draft(folder.join(GRADES)).map(Self)
+    }
+
+    pub fn push(&mut self, grade: &Grade) -> Result<(), FolderError> {
+        self.0.push(grade);
+        if self.0.unwritten.len() < BATCH { Ok(()) } else { self.0.flush() }
+    }
+
+    pub fn commit(mut self) -> Result<(), FolderError> {
+        self.0.sync()?;
+        self.0.put_in_place()
+    }
+}
+
 impl Journal {
     /// Starts afresh. The folder's own files stand until [`Self::commit`].
-    pub(super) fn draft(folder: &Path) -> Result<Self, FolderError> {
-        let lock = File::create(folder.join(".lock")).map_err(at(folder))?;
-        // Where the file system has no locks, the run goes on without one.
-        if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(FolderError::InUse(folder.into()));
-        }
+    pub(super) fn draft(folder: &Path, lock: Lock) -> Result<Self, FolderError> {
         let [calls, grades, notes] =
             [CALLS, GRADES, NOTES].map(|name| Lines::draft(folder.join(name)));
         Ok(Self { calls: calls?, grades: grades?, notes: notes?, cut: None, _lock: lock })
@@ -68,8 +85,7 @@ impl Journal {
     /// Puts what has been written in place. Later lines are appended to it.
     pub fn commit(&mut self) -> Result<(), FolderError> {
         self.sync()?;
-        self.files()
-            .try_for_each(|Lines { path, .. }| fs::rename(draft_of(path), &path).map_err(at(path)))
+        self.files().try_for_each(|lines| lines.put_in_place())
     }
 
     pub fn append(&mut self, call: &Call, grade: &Grade) -> Result<(), FolderError> {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use strum::IntoStaticStr;
+use strum::{EnumString, IntoStaticStr, VariantNames};
 
 use super::{Load, Shard};
 
@@ -99,7 +99,7 @@ impl Invocation {
     }
 }
 
-/// The most that a run may spend, on agent and caller together.
+/// The most that a run may spend, on agent, caller and judge together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
     /// Dollars.
@@ -108,6 +108,15 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// How much of the nearer limit these tokens use up.
+    pub fn share_used<const N: usize>(self, spent: [(super::Tokens, Option<Price>); N]) -> f64 {
+        let dollars: f64 =
+            spent.iter().filter_map(|(tokens, price)| Some((*price)?.of(*tokens))).sum();
+        let tokens: f64 = spent.iter().map(|(tokens, _)| tokens.total() as f64).sum();
+        let of_cost = self.max_cost.map_or(0.0, |limit| dollars / limit);
+        of_cost.max(self.max_tokens.map_or(0.0, |limit| tokens / limit as f64))
+    }
+
     pub fn or(self, other: Self) -> Self {
         Self {
             max_cost: self.max_cost.or(other.max_cost),
@@ -116,14 +125,16 @@ impl Limits {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ScenarioPlan {
     /// 0 in a run that has no fixed plan.
     pub planned: u64,
     pub weight: f64,
     pub tags: Vec<String>,
-    /// Less crosstalk, which every scenario has.
+    /// Those that have a part in its verdicts, less crosstalk, which every scenario has.
     pub checks: Vec<Arc<str>>,
+    /// Of each of its checks, as it was worded when the calls were graded.
+    pub digests: BTreeMap<Arc<str>, String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -131,9 +142,16 @@ pub struct ScenarioPlan {
 pub struct Gate {
     pub pass_rate: Option<f64>,
     pub latency: Vec<LatencyLimit>,
+    pub entity_accuracy: Option<f64>,
+    pub checks: Floors,
+    pub tags: Floors,
+    pub scenarios: Floors,
     /// Stop the run once the gate is plainly failing.
     pub abort: bool,
 }
+
+/// The lowest pass rate allowed, by name.
+pub type Floors = BTreeMap<String, f64>;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct LatencyLimit {
@@ -142,7 +160,7 @@ pub struct LatencyLimit {
     pub max_ms: f64,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, EnumString, IntoStaticStr, VariantNames)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Measure {
@@ -154,6 +172,7 @@ pub enum Measure {
 pub struct Prices {
     pub agent: Option<Price>,
     pub caller: Option<Price>,
+    pub judge: Option<Price>,
 }
 
 /// Dollars per million tokens.

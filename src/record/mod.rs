@@ -1,5 +1,6 @@
 //! What a run leaves behind: the [`Call`] type and the run folder.
 
+mod ballots;
 mod call;
 mod fault;
 mod folder;
@@ -9,20 +10,21 @@ mod journal;
 mod load;
 mod manifest;
 
+pub use ballots::Ballots;
 pub use call::{
     Access, AgentTurn, Call, CallerTurn, End, Event, Leak, Rejected, Source, Tier, Tokens,
-    ToolCall, Usage, millis,
+    ToolCall, ToolGap, Usage, millis,
 };
 pub use fault::{Fault, FaultKind, Party};
-pub use folder::{FolderError, RunFolder, replace};
-pub use grade::{CheckResult, Grade, Outcome, Verdict};
+pub use folder::{FolderError, Lock, RunFolder, replace};
+pub use grade::{Accuracy, CheckResult, Grade, Judgement, Outcome, Poll, Verdict, Vote};
 pub use identity::Identity;
-pub use journal::Journal;
+pub use journal::{Journal, NewGrades};
 pub use load::{
     Arrivals, DropCause, Dropped, Load, Note, Pattern, Shard, Size, Stage, USUAL_CONCURRENCY,
     Vitals,
 };
 pub use manifest::{
-    FORMAT, Gate, Halt, HaltCause, Invocation, LatencyLimit, Limits, Manifest, Measure, Price,
-    Prices, RunState, ScenarioPlan,
+    FORMAT, Floors, Gate, Halt, HaltCause, Invocation, LatencyLimit, Limits, Manifest, Measure,
+    Price, Prices, RunState, ScenarioPlan,
 };

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::record::Manifest;
+use crate::record::{Call, Manifest};
 
 pub struct Commands<'a> {
     folder: String,
@@ -24,12 +24,14 @@ impl<'a> Commands<'a> {
         shell(["ringers", "show", &self.folder].into_iter().chain(separator).chain([what]))
     }
 
-    pub fn place_again(&self, call: &str) -> String {
+    /// With any call whose details leaked into it, as it would not fail alone.
+    pub fn place_again(&self, call: &Call) -> String {
         let Manifest { invocation, seed, today, .. } = self.manifest;
         let (seed, pinned) = (seed.to_string(), format!("today={today}"));
         let same_day = (*today != jiff::ZonedDateTime::now().date()).then_some(["--set", &pinned]);
-        let own =
-            ["--seed", &seed, "--call", call].into_iter().chain(same_day.into_iter().flatten());
+        let others = call.crosstalk.iter().flatten().take(1).map(|leak| &leak.from);
+        let calls = others.chain([&call.id]).flat_map(|id| ["--call", id]);
+        let own = ["--seed", &seed].into_iter().chain(calls).chain(same_day.into_iter().flatten());
         shell(invocation.words().into_iter().chain(own))
     }
 

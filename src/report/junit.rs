@@ -51,6 +51,15 @@ fn calls_status(passes: u64, failures: &[&Failure], commands: &Commands) -> Test
 }
 
 fn check_status(check: &CheckCounts, commands: &Commands) -> TestCaseStatus {
+    if check.draft {
+        let mut status = TestCaseStatus::skipped();
+        status.set_message(format!(
+            "a draft; it failed on {} of {} calls",
+            check.fail,
+            check.total()
+        ));
+        return status;
+    }
     let Some(example) = &check.example else { return passed_if(check.pass) };
     let kind = if check.fail > 0 { NonSuccessKind::Failure } else { NonSuccessKind::Error };
     let (bad, applied) = (check.fail + check.error, check.fail + check.error + check.pass);

@@ -2,6 +2,7 @@
 
 mod capacity;
 mod commands;
+mod grading;
 mod html;
 mod junit;
 mod load;
@@ -13,8 +14,9 @@ mod transcript;
 
 pub use capacity::{capacity_text, step_text};
 pub use commands::Commands;
+pub use grading::{calibration_text, flips_text, sitting_text};
 pub use load::plan_text;
-pub use progress::Progress;
+pub use progress::{JudgeProgress, Progress};
 pub use terminal::{Detail, summary_text};
 pub use text::{duration, plural, printable};
 pub use transcript::transcript_text;

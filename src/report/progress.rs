@@ -10,74 +10,107 @@ use crate::stats::Tally;
 
 const BETWEEN_PLAIN_LINES: Duration = Duration::from_secs(5);
 
-pub struct Progress {
-    pub planned: Option<u64>,
+struct Status {
     bar: Option<ProgressBar>,
     started: Instant,
     last_line: Instant,
     has_plain_lines: bool,
 }
 
-impl Progress {
-    pub fn new(planned: Option<u64>, has_plain_lines: bool) -> Self {
+impl Status {
+    fn new(has_plain_lines: bool) -> Self {
         let style =
             || ProgressStyle::with_template("{spinner} {wide_msg}").expect("valid template");
         let bar =
             std::io::stderr().is_terminal().then(|| ProgressBar::new_spinner().with_style(style()));
-        Self { planned, bar, started: Instant::now(), last_line: Instant::now(), has_plain_lines }
+        Self { bar, started: Instant::now(), last_line: Instant::now(), has_plain_lines }
     }
 
-    pub fn update(&mut self, tally: &Tally, live: u64) {
+    fn update(&mut self, line: impl FnOnce() -> String) {
         match &self.bar {
             Some(bar) => {
-                bar.set_message(self.line(tally, live));
+                bar.set_message(self.timed(line()));
                 bar.tick();
             }
             None if self.has_plain_lines && self.last_line.elapsed() >= BETWEEN_PLAIN_LINES => {
                 self.last_line = Instant::now();
-                self.say(&self.line(tally, live));
+                self.say(&self.timed(line()));
             }
             None => {}
         }
     }
 
+    fn timed(&self, line: String) -> String {
+        format!("{}s: {line}", self.started.elapsed().as_secs())
+    }
+
+    fn say(&self, message: &str) {
+        // A closed stderr is no reason to lose the run.
+        let write = || _ = writeln!(std::io::stderr(), "{}", printable(message));
+        self.bar.as_ref().map_or_else(write, |bar| bar.suspend(write));
+    }
+}
+
+impl Drop for Status {
+    fn drop(&mut self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
+
+pub struct Progress {
+    pub planned: Option<u64>,
+    status: Status,
+}
+
+impl Progress {
+    pub fn new(planned: Option<u64>, has_plain_lines: bool) -> Self {
+        Self { planned, status: Status::new(has_plain_lines) }
+    }
+
+    pub fn update(&mut self, tally: &Tally, live: u64) {
+        self.status.update(|| calls_line(self.planned, tally, live));
+    }
+
     pub fn finish(self, tally: &Tally) {
-        match &self.bar {
-            Some(bar) => bar.finish_and_clear(),
-            None if self.has_plain_lines => self.say(&self.line(tally, 0)),
-            None => {}
+        if self.status.bar.is_none() && self.status.has_plain_lines {
+            self.say(&self.status.timed(calls_line(self.planned, tally, 0)));
         }
     }
 
     /// A line on stderr that stays.
     pub fn say(&self, message: &str) {
-        // A closed stderr is no reason to lose the run.
-        let write = || _ = writeln!(std::io::stderr(), "{}", printable(message));
-        self.bar.as_ref().map_or_else(write, |bar| bar.suspend(write));
+        self.status.say(message);
+    }
+}
+
+fn calls_line(planned: Option<u64>, tally: &Tally, live: u64) -> String {
+    let verdicts = tally.verdicts;
+    let of = planned.map(|planned| format!("/{}", grouped(planned))).unwrap_or_default();
+    let counts = [
+        (live, "live"),
+        (verdicts.pass, "pass"),
+        (verdicts.fail, "fail"),
+        (verdicts.invalid, "invalid"),
+        (verdicts.error, "error"),
+        (tally.dropped(), "dropped"),
+    ];
+    let counts = counts.iter().filter(|(count, _)| *count > 0);
+    let counts: String =
+        counts.map(|(count, what)| format!(", {} {what}", grouped(*count))).collect();
+    format!("{}{of} calls done{counts}", grouped(verdicts.total()))
+}
+
+pub struct JudgeProgress(Status, u64);
+
+impl JudgeProgress {
+    pub fn new() -> Self {
+        let mut status = Status::new(true);
+        status.update(|| "asking the judge".into());
+        Self(status, 0)
     }
 
-    fn line(&self, tally: &Tally, live: u64) -> String {
-        let verdicts = tally.verdicts;
-        let of = self.planned.map(|planned| format!("/{}", grouped(planned))).unwrap_or_default();
-        let mut line = format!(
-            "{}s: {}{of} calls done",
-            self.started.elapsed().as_secs(),
-            grouped(verdicts.total())
-        );
-        let counts = [
-            (live, "live"),
-            (verdicts.pass, "pass"),
-            (verdicts.fail, "fail"),
-            (verdicts.invalid, "invalid"),
-            (verdicts.error, "error"),
-            (tally.dropped(), "dropped"),
-        ];
-        line.extend(
-            counts
-                .iter()
-                .filter(|(count, _)| *count > 0)
-                .map(|(count, what)| format!(", {} {what}", grouped(*count))),
-        );
-        line
+    pub fn count_one(&mut self) {
+        self.1 += 1;
+        self.0.update(|| format!("{} judged", super::plural(self.1, "call")));
     }
 }

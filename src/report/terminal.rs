@@ -4,10 +4,11 @@ use comfy_table::presets::NOTHING;
 use comfy_table::{CellAlignment, Table};
 
 use super::Commands;
+use super::grading::check_rows;
 use super::load::{harness_text, stage_rows, strain_text, time_rows};
 use super::text::{brief, duration, grouped, percent, plural, printable, rate};
 use crate::record::{End, Manifest, RunState};
-use crate::stats::{Failure, Percentiles, ScenarioSummary, Spending, Summary};
+use crate::stats::{CheckCounts, Failure, Percentiles, ScenarioSummary, Spending, Summary};
 
 const SCENARIOS_ON_SCREEN: usize = 12;
 const FAILURES_ON_SCREEN: usize = 6;
@@ -28,6 +29,16 @@ pub fn summary_text(
     let mut blocks: Vec<_> = warnings(summary, manifest).cloned().collect();
     blocks.push(headline(summary, manifest));
     blocks.push(scenario_table(summary, fit(SCENARIOS_ON_SCREEN), commands));
+    // The other checks show in the verdicts above and the failures below.
+    let stands_apart = |check: &&CheckCounts| {
+        detail == Detail::All || check.draft || check.judge.is_some() || check.sampled
+    };
+    let checks = check_rows(summary.checks.iter().filter(stands_apart));
+    blocks.extend((checks.len() > 1).then(|| table(checks)));
+    if summary.checks.iter().any(|check| check.sampled) {
+        blocks
+            .push("A sampled check saw only some calls, and is in no scenario's pass rate.".into());
+    }
     let stages = stage_rows(summary, &manifest.load);
     let windows = match detail {
         Detail::All => &summary.load.timeline[..],
@@ -184,7 +195,11 @@ pub(super) fn figures(summary: &Summary, manifest: &Manifest) -> Vec<(&'static s
     };
     let observed = (summary.writes.observed > 0)
         .then(|| format!(", {} only observed", grouped(summary.writes.observed)));
-    let spent = [("agent", &summary.tokens.agent), ("caller", &summary.tokens.caller)];
+    let spent = [
+        ("agent", &summary.tokens.agent),
+        ("caller", &summary.tokens.caller),
+        ("judge", &summary.tokens.judge),
+    ];
     let spent: Vec<_> =
         spent.into_iter().filter_map(|(who, spending)| spending_text(who, spending)).collect();
     let caller_notes: Vec<_> = [
@@ -211,6 +226,16 @@ pub(super) fn figures(summary: &Summary, manifest: &Manifest) -> Vec<(&'static s
             "Writes",
             format!("{} blocked{}", grouped(summary.writes.blocked), observed.unwrap_or_default()),
         ),
+        (
+            "Entities",
+            summary
+                .entity_accuracy
+                .value
+                .map(|share| {
+                    format!("{} reached the tools as the caller gave them", percent(share))
+                })
+                .unwrap_or_default(),
+        ),
         ("Tokens", spent.join("; ")),
         ("Callers", caller_notes.join(", ")),
         ("Replay", replay.unwrap_or_default()),
@@ -235,7 +260,7 @@ fn latency_text(turns: &Percentiles) -> String {
     )
 }
 
-fn spending_text(who: &str, Spending { tokens, cost }: &Spending) -> Option<String> {
+pub(super) fn spending_text(who: &str, Spending { tokens, cost }: &Spending) -> Option<String> {
     let about = if tokens.estimated { "about " } else { "" };
     let cost = cost
         .map(|dollars| format!(", ${dollars:.*}", if dollars < 1.0 { 4 } else { 2 }))

@@ -2,7 +2,9 @@
 
 use super::Commands;
 use super::text::{brief, duration, plural, printable};
-use crate::record::{Access, AgentTurn, Call, Event, Grade, Outcome, Source, Tier, ToolCall};
+use crate::record::{
+    Access, AgentTurn, Call, CheckResult, Event, Grade, Outcome, Source, Tier, ToolCall,
+};
 
 const MARGIN: &str = "                  ";
 const LONGEST_JSON: usize = 400;
@@ -24,6 +26,13 @@ pub fn transcript_text(call: &Call, grade: &Grade, commands: &Commands) -> Strin
             .then(|| format!("Facts: {}", serde_json::Value::from((*call.facts).clone()))),
     );
     lines.push(String::new());
+
+    lines.extend(call.history.iter().map(|event| match event {
+        Event::Caller(line) => entry(None, "caller", line.text.as_deref().unwrap_or_default()),
+        Event::Tool(tool) => entry(None, "tool", &tool_text(tool)),
+        Event::Agent(reply) => entry(None, "agent", &reply_text(reply)),
+    }));
+    lines.extend((!call.history.is_empty()).then(|| format!("{MARGIN}(the fixed history ends)")));
 
     let checks = &grade.checks;
     let refused = |turn| {
@@ -67,16 +76,35 @@ pub fn transcript_text(call: &Call, grade: &Grade, commands: &Commands) -> Strin
     lines.extend(call.faults.iter().map(|fault| {
         format!("Fault of the {}: {}", <&str>::from(fault.whose), brief(&fault.message, 2000))
     }));
-    lines.extend(checks.iter().map(|check| {
-        format!(
-            "  {:<5} {}: {}",
-            <&str>::from(check.result),
-            check.name,
-            brief(&check.reason, LONGEST_JSON)
-        )
-    }));
-    lines.push(format!("\nPlace it again: {}", commands.place_again(&call.id)));
+    lines.extend(checks.iter().flat_map(check_lines));
+    lines.push(format!("\nPlace it again: {}", commands.place_again(call)));
     printable(&lines.join("\n"))
+}
+
+fn check_lines(check: &CheckResult) -> Vec<String> {
+    let marks = [(check.draft, " (draft)"), (check.sampled, " (sampled)")];
+    let marks: String =
+        marks.iter().filter_map(|(applies, mark)| applies.then_some(*mark)).collect();
+    let first = format!(
+        "  {:<5} {}{marks}: {}",
+        <&str>::from(check.result),
+        check.name,
+        brief(&check.reason, LONGEST_JSON)
+    );
+    let polls = check.judge.iter().flat_map(|judgement| &judgement.questions);
+    let votes = polls.flat_map(|poll| poll.votes.iter().map(move |vote| (poll, vote))).map(
+        |(poll, vote)| {
+            let quotes: String = vote.quotes.iter().map(|quote| format!(" \"{quote}\"")).collect();
+            let text = format!(
+                "{}: {}. {}{quotes}",
+                poll.about,
+                vote.answer.as_deref().unwrap_or("no answer"),
+                vote.reasoning
+            );
+            format!("          {}", brief(&text, 2000))
+        },
+    );
+    [first].into_iter().chain(votes).collect()
 }
 
 /// Later lines are indented, so that none can pose as another speaker.

@@ -1,6 +1,7 @@
 //! Which calls a run places, and when.
 
 mod arrivals;
+pub mod history;
 mod plan;
 mod scenario;
 mod settings;

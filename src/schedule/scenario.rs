@@ -6,6 +6,7 @@ use jiff::civil::Date;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Map;
 
+use super::history::Step;
 use crate::call::PlannedCall;
 use crate::caller::{CallerPart, Casting, Persona};
 use crate::record::{Call, End, Usage};
@@ -26,6 +27,7 @@ pub struct Scenario {
     pub casting: Casting,
     pub part: Arc<CallerPart>,
     pub mocks: Arc<[Mock]>,
+    pub history: Vec<Step>,
 }
 
 impl Scenario {
@@ -51,9 +53,12 @@ impl Scenario {
             started_ms: None,
             duration_ms: None,
             end: End::HarnessError,
+            history: Vec::new(),
             events: Vec::new(),
             faults: Vec::new(),
+            tool_gap: None,
             state: Map::new(),
+            variables: Map::new(),
             usage: Usage::default(),
             quota_ms: 0.0,
             rejected: Vec::new(),
@@ -77,9 +82,12 @@ impl Scenario {
     fn fill_in(&self, call: &mut Call, seed: Seed) -> Result<(), RenderError> {
         call.facts =
             self.casting.facts(seed, call.trial, &call.caller, &call.session, call.today)?.into();
+        let scope = Scope::of(call);
         if let Some(goal) = &self.part.goal {
-            call.goal = Some(goal.render(&Scope::of(call))?.into());
+            call.goal = Some(goal.render(&scope)?.into());
         }
+        call.history =
+            self.history.iter().map(|step| step.render(&scope)).collect::<Result<_, _>>()?;
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! What settings are read against: the project's files, its environment, and the mistakes so far.
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::hash::Hasher;
@@ -54,6 +54,17 @@ impl Files {
     }
 }
 
+/// What a project is loaded for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Purpose {
+    #[default]
+    Calling,
+    /// As for calling, and with warnings about checks that are valid but weak.
+    Checking,
+    /// There need be no agent or scenario, and no key but the judge's.
+    Grading,
+}
+
 pub struct Loader {
     files: Files,
     dotenv: HashMap<String, String>,
@@ -62,18 +73,33 @@ pub struct Loader {
     digests: RefCell<BTreeMap<String, String>>,
     /// How many machines share each rate that the project sets.
     pub machines: u32,
+    pub purpose: Purpose,
+    /// The settings being read will not be used, so a key that they name may be missing.
+    pub keys_may_lack: Cell<bool>,
 }
 
 impl Loader {
     /// `dotenv` is the path of the `.env` file, which need not exist.
     pub fn new(files: Files, dotenv: &Path) -> Self {
-        let (problems, secrets, digests) = Default::default();
-        let mut loader =
-            Self { files, dotenv: HashMap::new(), problems, secrets, digests, machines: 1 };
+        let (problems, secrets, digests, purpose, keys_may_lack) = Default::default();
+        let mut loader = Self {
+            files,
+            dotenv: HashMap::new(),
+            problems,
+            secrets,
+            digests,
+            machines: 1,
+            purpose,
+            keys_may_lack,
+        };
         if dotenv.is_file() {
             match read_dotenv(dotenv) {
                 Ok(variables) => loader.dotenv = variables,
-                Err(problem) => loader.report(problem),
+                Err(problem) => {
+                    loader.report(problem);
+                    // Its keys may well be there.
+                    loader.keys_may_lack.set(true);
+                }
             }
         }
         loader
@@ -81,6 +107,17 @@ impl Loader {
 
     pub fn report(&self, problem: Problem) {
         self.problems.borrow_mut().push(problem);
+    }
+
+    /// Whether no mistake has been found so far.
+    pub fn is_clean(&self) -> bool {
+        self.problems.borrow().iter().all(|problem| problem.is_warning)
+    }
+
+    pub fn lint(&self, problem: Problem) {
+        if self.purpose == Purpose::Checking {
+            self.report(problem.into_warning());
+        }
     }
 
     /// The value, or nothing once its problem is reported.
@@ -107,7 +144,9 @@ impl Loader {
     /// A variable of the environment or `.env`. From here on its value is masked in all output.
     pub fn secret(&self, name: &str) -> Option<String> {
         let given = [std::env::var(name).ok(), self.dotenv.get(name).cloned()];
-        let value = given.into_iter().flatten().find(|value| !value.trim().is_empty())?;
+        let Some(value) = given.into_iter().flatten().find(|value| !value.trim().is_empty()) else {
+            return self.keys_may_lack.get().then(|| "unset".into());
+        };
         self.secrets().add(value.trim());
         Some(value.trim().into())
     }
@@ -169,9 +208,27 @@ fn read_source(files: &Files, name: &str) -> Result<Arc<Source>, String> {
     }
 }
 
+/// A file that a person wrote, outside any project.
+pub fn read_text(path: &Path) -> Result<Arc<Source>, Problem> {
+    read_source(&Files::Folder(PathBuf::new()), &path.to_string_lossy()).map_err(Problem::new)
+}
+
 fn read_dotenv(path: &Path) -> Result<HashMap<String, String>, Problem> {
-    let source = read_source(&Files::Folder(PathBuf::new()), &path.to_string_lossy());
-    let text = &source.map_err(Problem::new)?.text;
+    let text = &read_text(path)?.text;
+    // As in a shell, the rest of such a value would be taken for a variable, and dropped.
+    let has_bare_dollar = |line: &str| {
+        let value = line
+            .split_once('=')
+            .filter(|_| !line.trim_start().starts_with('#'))
+            .map_or("", |(_, value)| value.trim());
+        let word = value.trim_start_matches('"').split(' ').next().unwrap_or_default();
+        !value.starts_with('\'') && word.replace("${", "").replace("\\$", "").rfind('$') > Some(0)
+    };
+    if let Some(line) = text.lines().position(has_bare_dollar) {
+        let problem =
+            Problem::new(format!("{}:{} has a `$` inside a value", path.display(), line + 1));
+        return Err(problem.help("put the value in single quotes, or write ${NAME} for a variable"));
+    }
     dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>().map_err(|error| {
         // The line is named but not quoted, since it probably holds a key.
         let offending = match &error {

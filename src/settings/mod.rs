@@ -4,13 +4,15 @@ mod loader;
 mod problem;
 mod secrets;
 mod setting;
+mod sheet;
 mod table;
 mod tree;
 pub mod units;
 
-pub use loader::{Files, Loader};
+pub use loader::{Files, Loader, Purpose, read_text};
 pub use problem::{Place, Problem, Problems, Source, suggest};
 pub use secrets::{MASK, RESERVED_IN_URLS, Secrets};
 pub use setting::Setting;
+pub use sheet::{Sheet, bare_title};
 pub use table::Table;
 pub use tree::Node;

@@ -60,7 +60,7 @@ pub struct Problem {
     place: Option<Place>,
     message: String,
     help: Option<String>,
-    is_warning: bool,
+    pub(super) is_warning: bool,
 }
 
 impl Problem {

@@ -14,9 +14,9 @@ const SHORTEST: usize = 6;
 /// Text this long is taken for a key even if it is all letters.
 const LONGEST_WORD: usize = 20;
 const CREDENTIAL_NAME: &str =
-    "authorization|api.?key|token(?:[^s]|$)|secret|password|cookie|signature";
+    "auth(?:[^o]|$|oriz)|api.?key|token(?:[^s]|$)|secret|password|cookie|signature";
 /// These may as well name a sort key or a keyword.
-const DOUBTFUL_NAME: &str = "[-_]key|^key";
+const DOUBTFUL_NAME: &str = "[-_]key|^key|^code$|^sig$";
 /// What is percent-encoded in a value that is filled into a URL.
 pub const RESERVED_IN_URLS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -103,7 +103,7 @@ impl Secrets {
 /// Hides keys typed into a file that is about to be quoted. Positions stay as they were.
 pub(super) fn star_out_credentials(text: &str) -> Cow<'_, str> {
     static VALUE: LazyLock<Regex> = LazyLock::new(|| {
-        let assigned = r#"(?:authorization|key|token|secret|password|cookie|signature)["']?\s*=\s*(?:["']+([^\n"'{]+)|([^\s"'{&]+))"#;
+        let assigned = r#"(?:auth|authorization|key|token|secret|password|cookie|signature)\\?["']?\s*[=:]\s*(?:\\?["']+([^\n"'{]+)|(?:(?:bearer|basic) )?([^\s"'{&]+))"#;
         let in_place_of_a_name = r#"key_env\s*=\s*["']?([^\s"']*(?-i:[a-z-])[^\s"']*)"#;
         let in_url = r"://[^/\s:@]*:([^/\s@]+)@";
         Regex::new(&format!("(?i){assigned}|{in_place_of_a_name}|{in_url}")).expect("valid pattern")

@@ -1,19 +1,14 @@
 //! `[gate]`: whether a run is good enough, and whether that can be known.
 
-use std::collections::BTreeMap;
-
 use serde::Serialize;
 
-use super::rate::wilson;
-use super::{Summary, Tally};
+use super::checks::joined;
+use super::{CheckCounts, Rate, Summary};
 use crate::record::{Gate, HaltCause, LatencyLimit, Manifest, Measure, RunState, millis};
 use crate::settings::Setting;
 
 /// One in this many planned calls may go without a verdict.
 const TOLERATED_ONE_IN: u64 = 20;
-/// Standard errors by which a figure must miss for a run to be stopped. Wide, since we look often.
-const Z_TO_ABORT: f64 = 3.5;
-const FEWEST_CALLS_TO_ABORT: u64 = 20;
 const LATENCY_KEYS: [(&str, Measure, u8); 6] = [
     ("first_p50", Measure::First, 50),
     ("first_p95", Measure::First, 95),
@@ -43,41 +38,18 @@ pub fn read_gate(setting: Setting) -> Option<Gate> {
             max_ms: millis(table.read(key, Setting::duration)?),
         })
     });
-    Some(Gate { pass_rate, latency: latency.collect(), abort })
+    let latency = latency.collect();
+    let entity_accuracy = table.read("entity_accuracy", |rate| rate.number(0.0..=1.0));
+    let [checks, tags, scenarios] = ["checks", "tags", "scenarios"].map(|key| {
+        let floors = table.get(key).into_iter().flat_map(Setting::entries);
+        floors.filter_map(|floor| Some((floor.key.into(), floor.number(0.0..=1.0)?))).collect()
+    });
+    Some(Gate { pass_rate, latency, entity_accuracy, checks, tags, scenarios, abort })
 }
 
 impl LatencyLimit {
-    fn key(self) -> String {
+    pub(super) fn key(self) -> String {
         format!("{}_p{}", <&str>::from(self.measure), self.percentile)
-    }
-}
-
-impl Tally {
-    /// How the calls so far fail the gate, if they do by more than chance could explain.
-    pub fn plain_breach(&self, gate: &Gate) -> Option<String> {
-        if let Some(check) = self.checks().find(|check| check.blocking && check.fail > 0) {
-            return Some(format!("the blocking check {} failed", check.name));
-        }
-        if gate.pass_rate.is_none() && self.verdicts.fail > 0 {
-            return Some("a call failed".into());
-        }
-        let calls = Some(self.verdicts.total()).filter(|calls| *calls >= FEWEST_CALLS_TO_ABORT)?;
-        let range = self
-            .verdicts
-            .rate()
-            .value
-            .and_then(|rate| wilson(rate, self.verdicts.graded(), Z_TO_ABORT));
-        if range.zip(gate.pass_rate).is_some_and(|((_, high), floor)| high < floor) {
-            return Some("the pass rate was plainly under its floor".into());
-        }
-        let is_over = |limit: &&LatencyLimit| {
-            let bounds = self.latencies(limit.measure).bounds(limit.percentile, calls, Z_TO_ABORT);
-            bounds.is_some_and(|[low, ..]| low > limit.max_ms)
-        };
-        gate.latency
-            .iter()
-            .find(is_over)
-            .map(|limit| format!("{} was plainly over its limit", limit.key()))
     }
 }
 
@@ -92,7 +64,8 @@ pub fn judge(summary: &Summary, manifest: &Manifest) -> GateResult {
         result.weigh_evidence(summary, manifest);
     }
     result.weigh_pass_rate(summary, manifest.gate.pass_rate);
-    result.weigh_blocking_checks(summary);
+    result.weigh_checks(summary);
+    result.weigh_floors(summary, manifest);
     let is_empty_shard = manifest.shard.is_some() && summary.calls.planned == 0;
     for limit in manifest.gate.latency.iter().filter(|_| !is_empty_shard) {
         result.weigh_latency(summary, limit);
@@ -149,40 +122,100 @@ impl GateResult {
 
     fn weigh_pass_rate(&mut self, summary: &Summary, floor: Option<f64>) {
         let failed = summary.verdicts.fail;
-        match (floor, summary.pass_rate.value) {
-            (Some(floor), Some(rate)) if rate < floor => {
-                self.breaches.push(format!(
-                    "the pass rate is {:.1}%, under {}%",
-                    (rate * 1e3).floor() / 10.0,
-                    (floor * 1e6).round() / 1e4
-                ));
-            }
-            (None, _) if failed > 0 => {
-                self.breaches.push(format!("{failed} failed, and with no gate.pass_rate none may"))
-            }
-            _ => {}
+        match floor {
+            Some(floor) => self.hold("the pass rate", summary.pass_rate, floor),
+            None if failed > 0 => self
+                .breaches
+                .push(format!("{failed} of the calls failed; set gate.pass_rate to allow some")),
+            None => {}
         }
     }
 
-    fn weigh_blocking_checks(&mut self, summary: &Summary) {
-        let mut totals = BTreeMap::<&str, (u64, u64)>::new();
-        for check in summary
-            .scenarios
-            .values()
-            .flat_map(|scenario| &scenario.checks)
-            .filter(|check| check.blocking)
-        {
-            let (failed, erred) = totals.entry(&check.name).or_default();
-            (*failed, *erred) = (*failed + check.fail, *erred + check.error);
-        }
-        for (name, (failed, erred)) in totals {
-            self.breaches.extend(
-                (failed > 0)
-                    .then(|| format!("the blocking check {name} failed on {failed} of the calls")),
-            );
-            self.doubts.extend((erred > 0).then(|| {
-                format!("the blocking check {name} could not be applied to {erred} of the calls")
+    fn hold(&mut self, what: &str, rate: Rate, floor: f64) {
+        self.breaches.extend(rate.value.filter(|rate| *rate < floor).map(|rate| {
+            format!(
+                "{what} is {:.1}%, under {}%",
+                (rate * 1e3).floor() / 10.0,
+                (floor * 1e6).round() / 1e4
+            )
+        }));
+    }
+
+    /// A floor on something that the run does not have is passed over.
+    fn weigh_floors(
+        &mut self,
+        summary: &Summary,
+        Manifest { gate, shard, scenarios, .. }: &Manifest,
+    ) {
+        let checks = joined(
+            summary
+                .scenarios
+                .values()
+                .flat_map(|scenario| &scenario.checks)
+                .filter(|check| !check.draft),
+        );
+        let mut floors = Vec::new();
+        for (name, floor) in &gate.checks {
+            let is_planned = scenarios.values().any(|plan| plan.digests.contains_key(&**name));
+            let is_draft = summary.checks.iter().any(|check| *check.name == **name && check.draft);
+            let rate =
+                checks.iter().find(|check| *check.name == **name).map(|check| check.pass_rate);
+            floors.extend((is_planned && !is_draft).then(|| {
+                (format!("the pass rate of the check {name}"), rate.unwrap_or_default(), floor)
             }));
+        }
+        for (name, floor) in &gate.tags {
+            floors.extend(
+                summary
+                    .tags
+                    .get(name)
+                    .map(|tag| (format!("the pass rate of the tag {name}"), tag.pass_rate, floor)),
+            );
+        }
+        for (name, floor) in &gate.scenarios {
+            floors.extend(
+                summary
+                    .scenarios
+                    .get(&**name)
+                    .map(|own| (format!("the pass rate of {name}"), own.pass_rate, floor)),
+            );
+        }
+        floors.extend(
+            gate.entity_accuracy
+                .iter()
+                .map(|floor| ("entity accuracy".into(), summary.entity_accuracy, floor)),
+        );
+        for (what, rate, floor) in floors {
+            self.hold(&what, rate, *floor);
+            // A shard may well get none of the calls that would show it.
+            if rate.value.is_none() && shard.is_none() {
+                self.doubts.push(format!("{what} has a floor, and no call showed it"));
+            }
+        }
+    }
+
+    fn weigh_checks(&mut self, summary: &Summary) {
+        let each = || summary.scenarios.values().flat_map(|scenario| &scenario.checks);
+        for CheckCounts { name, fail, error, .. } in joined(each().filter(|check| check.blocking)) {
+            self.breaches.extend(
+                (fail > 0)
+                    .then(|| format!("the blocking check {name} failed on {fail} of the calls")),
+            );
+            self.doubts.extend((error > 0).then(|| {
+                format!("the blocking check {name} could not be applied to {error} of the calls")
+            }));
+        }
+        // Their errors are in no call's verdict.
+        for check in joined(each().filter(|check| check.sampled && !check.draft && !check.blocking))
+        {
+            if check.error * TOLERATED_ONE_IN > check.total() {
+                self.doubts.push(format!(
+                    "{} could not be applied to {} of the {} calls sampled",
+                    check.name,
+                    check.error,
+                    check.total()
+                ));
+            }
         }
     }
 

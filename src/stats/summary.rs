@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::gate::GateResult;
 use super::harness::HarnessFigures;
-use super::{Percentiles, Rate, SliceFigures, Worsening};
-use crate::record::{End, RunState, Tier, Tokens, Verdict};
+use super::{CheckCounts, Percentiles, Rate, SliceFigures, Worsening};
+use crate::record::{Call, End, RunState, Tier, Tokens, Verdict};
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -32,6 +32,11 @@ pub struct Summary {
     /// Calls that ended before one of their twists.
     pub twists_missed: u64,
     pub scenarios: BTreeMap<Arc<str>, ScenarioSummary>,
+    /// Over all scenarios.
+    pub checks: Vec<CheckCounts>,
+    pub tags: BTreeMap<String, ScenarioSummary>,
+    /// Of the details that reached tools, the share that were as the caller gave them.
+    pub entity_accuracy: Rate,
     /// Why calls did not pass, commonest first.
     pub failures: Vec<Failure>,
     pub gate: GateResult,
@@ -140,6 +145,8 @@ pub struct Writes {
 pub struct TokenUse {
     pub agent: Spending,
     pub caller: Spending,
+    /// All that it has used on this run, however often that was graded.
+    pub judge: Spending,
 }
 
 #[derive(Serialize)]
@@ -155,20 +162,8 @@ pub struct ScenarioSummary {
     pub planned: u64,
     pub verdicts: Verdicts,
     pub pass_rate: Rate,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<CheckCounts>,
-}
-
-#[derive(Clone, Default, Serialize)]
-pub struct CheckCounts {
-    pub name: Arc<str>,
-    pub blocking: bool,
-    pub pass: u64,
-    pub fail: u64,
-    #[serde(rename = "n/a")]
-    pub not_applicable: u64,
-    pub error: u64,
-    /// The earliest trial that it failed or erred on.
-    pub example: Option<Example>,
 }
 
 /// Calls of one scenario that did not pass, for one cause.
@@ -187,5 +182,17 @@ pub struct Example {
     pub call: String,
     pub reason: String,
     #[serde(skip)]
-    pub(super) trial: u64,
+    trial: u64,
+}
+
+impl Example {
+    pub(super) fn of(call: &Call, reason: &str) -> Self {
+        Self { call: call.id.clone(), reason: reason.into(), trial: call.trial }
+    }
+
+    pub(super) fn keep_earlier(&mut self, call: &Call, reason: &str) {
+        if call.trial < self.trial {
+            *self = Self::of(call, reason);
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! Running totals over the calls of a run. The order in which calls are added changes nothing.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::harness::Harness;
@@ -10,13 +10,13 @@ use super::rate::pass_k;
 use super::series::Series;
 use super::strain::{Strain, stages_of};
 use super::summary::{
-    CallCounts, CheckCounts, Example, Failure, Latency, LoadFigures, Reuse, ScenarioSummary,
-    Spending, StageFigures, Summary, TokenUse, Verdicts, Writes,
+    CallCounts, Example, Failure, Latency, LoadFigures, Reuse, ScenarioSummary, Spending,
+    StageFigures, Summary, TokenUse, Verdicts, Writes,
 };
-use super::{Rate, gate};
+use super::{CheckCounts, Rate, checks, gate};
 use crate::record::{
-    Access, Call, CheckResult, End, Event, Grade, Manifest, Measure, Note, Outcome, Price, Source,
-    Tier, Tokens, Usage, Verdict,
+    Access, Call, CheckResult, End, Event, Grade, Manifest, Measure, Note, Price, Source, Tier,
+    Tokens, Usage, Verdict,
 };
 
 const LARGEST_K: u64 = 10;
@@ -30,6 +30,7 @@ pub struct Tally {
     tools: BTreeMap<Tier, u64>,
     ends: BTreeMap<End, u64>,
     pub usage: Usage,
+    pub judge_tokens: Tokens,
     lines_refused: u64,
     twists_missed: u64,
     /// To the end of the last call or dropped arrival.
@@ -58,6 +59,7 @@ impl Tally {
             tools: BTreeMap::new(),
             ends: BTreeMap::new(),
             usage: Usage::default(),
+            judge_tokens: Tokens::default(),
             lines_refused: 0,
             twists_missed: 0,
             duration_ms: 0.0,
@@ -116,9 +118,9 @@ impl Tally {
         grade.checks.iter().for_each(|result| add_check(&mut scenario.checks, call, result));
         if let Some((cause, reason)) = grade.cause(call) {
             let entry = self.failures.entry((call.scenario.clone(), grade.verdict, cause));
-            let (count, example) = entry.or_insert_with(|| (0, example(call, reason)));
+            let (count, example) = entry.or_insert_with(|| (0, Example::of(call, reason)));
             *count += 1;
-            keep_earliest(example, call, reason);
+            example.keep_earlier(call, reason);
         }
     }
 
@@ -149,7 +151,12 @@ impl Tally {
             let scenario = scenarios.entry(id.clone()).or_default();
             (scenario.planned, scenario.pass_rate) =
                 (plan.planned.max(scenario.verdicts.total()), scenario.verdicts.rate());
+            scenario.checks.iter_mut().for_each(CheckCounts::conclude);
         }
+        let each_check = || scenarios.values().flat_map(|scenario| &scenario.checks);
+        let entities = each_check().filter(|check| !check.draft).filter_map(|check| check.entities);
+        let (right, details) =
+            entities.fold((0, 0), |(right, total), more| (right + more.right, total + more.total));
         let mut failures: Vec<_> = (self.failures.clone().into_iter())
             .map(|((scenario, verdict, cause), (count, example))| Failure {
                 scenario,
@@ -183,9 +190,13 @@ impl Tally {
             tokens: TokenUse {
                 agent: spending(self.usage.agent, manifest.prices.agent),
                 caller: spending(self.usage.caller, manifest.prices.caller),
+                judge: spending(self.judge_tokens, manifest.prices.judge),
             },
             lines_refused: self.lines_refused,
             twists_missed: self.twists_missed,
+            checks: checks::joined(each_check()),
+            tags: by_tag(&scenarios, manifest),
+            entity_accuracy: Rate::of(right, details),
             scenarios,
             failures,
             gate: gate::GateResult::default(),
@@ -222,37 +233,26 @@ impl Tally {
 
 fn add_check(all: &mut Vec<CheckCounts>, call: &Call, result: &CheckResult) {
     let at = all.iter().position(|counts| counts.name == result.name).unwrap_or_else(|| {
-        all.push(CheckCounts {
-            name: result.name.clone(),
-            blocking: result.blocking,
-            ..CheckCounts::default()
-        });
+        all.push(CheckCounts::new(result));
         all.len() - 1
     });
-    let counts = &mut all[at];
-    *match result.result {
-        Outcome::Pass => &mut counts.pass,
-        Outcome::Fail => &mut counts.fail,
-        Outcome::NotApplicable => &mut counts.not_applicable,
-        Outcome::Error => &mut counts.error,
-    } += 1;
-    if matches!(result.result, Outcome::Fail | Outcome::Error) {
-        keep_earliest(
-            counts.example.get_or_insert_with(|| example(call, &result.reason)),
-            call,
-            &result.reason,
-        );
-    }
+    all[at].add(call, result);
 }
 
-fn example(call: &Call, reason: &str) -> Example {
-    Example { call: call.id.clone(), reason: reason.into(), trial: call.trial }
-}
-
-fn keep_earliest(kept: &mut Example, call: &Call, reason: &str) {
-    if call.trial < kept.trial {
-        *kept = example(call, reason);
+fn by_tag(
+    scenarios: &BTreeMap<Arc<str>, ScenarioSummary>,
+    manifest: &Manifest,
+) -> BTreeMap<String, ScenarioSummary> {
+    let mut tags = BTreeMap::<String, ScenarioSummary>::new();
+    for (id, plan) in &manifest.scenarios {
+        for tag in BTreeSet::from_iter(&plan.tags) {
+            let all = tags.entry(tag.clone()).or_default();
+            all.planned += scenarios[id].planned;
+            all.verdicts.absorb(scenarios[id].verdicts);
+            all.pass_rate = all.verdicts.rate();
+        }
     }
+    tags
 }
 
 fn mean_pass_k(scenarios: &BTreeMap<Arc<str>, ScenarioSummary>) -> BTreeMap<u64, f64> {

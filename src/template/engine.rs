@@ -39,6 +39,9 @@ pub fn environment(escape: Escape) -> Environment<'static> {
     match escape {
         Escape::Nothing => {}
         Escape::Url => environment.set_formatter(|out, _, value| {
+            if value.is_none() {
+                return Err(Error::new(ErrorKind::UndefinedError, "a value in the URL is null"));
+            }
             Ok(write!(out, "{}", utf8_percent_encode(&value.to_string(), RESERVED_IN_URLS))?)
         }),
         Escape::Regex => environment

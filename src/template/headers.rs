@@ -17,11 +17,13 @@ impl Headers {
     pub fn render_into(&self, headers: &mut HeaderMap, scope: &Scope) -> Result<(), RenderError> {
         for (name, template) in &self.0 {
             let value =
-                HeaderValue::from_str(&template.render(scope)?).map_err(|_| RenderError {
-                    message: format!(
-                        "the header {name} would hold a line break or control character"
-                    ),
-                    is_failed_lookup: template.source().contains("args."),
+                HeaderValue::from_bytes(template.render(scope)?.as_bytes()).map_err(|_| {
+                    RenderError {
+                        message: format!(
+                            "the header {name} would hold a line break or control character"
+                        ),
+                        is_failed_lookup: template.source().contains("args."),
+                    }
                 })?;
             headers.insert(name, value);
         }

@@ -59,6 +59,13 @@ impl JsonTemplate {
         }
     }
 
+    pub fn has(&self, key: &str) -> bool {
+        match self {
+            Self::Object(fields) => fields.iter().any(|(name, _)| name == key),
+            other => other.fixed().is_some_and(|json| json.get(key).is_some()),
+        }
+    }
+
     pub fn fixed(&self) -> Option<&Value> {
         if let Self::Fixed(value) = self { Some(value) } else { None }
     }

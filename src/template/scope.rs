@@ -96,7 +96,8 @@ impl Scope {
     pub(super) fn has(&self, name: &str) -> bool {
         let found =
             name.split('.').take(2).try_fold(self.value(), |value, part| value.get_attr(part));
-        name.starts_with("env.") || found.is_ok_and(|value| !value.is_undefined())
+        name.starts_with("env.")
+            || found.is_ok_and(|value| !value.is_undefined() && !value.is_none())
     }
 }
 

@@ -124,6 +124,10 @@ impl Catalog {
         self.declaration(tool).map_or(Access::Write, Declaration::access)
     }
 
+    pub fn action(&self, tool: &str) -> Option<super::Action> {
+        self.declaration(tool)?.action
+    }
+
     pub(super) fn declaration(&self, tool: &str) -> Option<&Declaration> {
         self.declared.get(tool).map(|(declaration, _)| declaration)
     }

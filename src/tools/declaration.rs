@@ -18,6 +18,10 @@ const WRITING_VERBS: &str = "accept activate add apply approve archive assign bl
     rebook redeem refund register reject remove renew reorder replace reschedule reserve reset return revoke save \
     schedule send set ship signup submit subscribe suspend terminate transfer unlock unsubscribe update upgrade upload \
     upsert void withdraw write";
+/// These write when they open a name, as in `openTicket`, and are otherwise nouns.
+const LEADING_VERBS: &str = "call claim email file invite log mark open opt order record report request resolve start stop text";
+/// As in `orderStatus`, where the first word is a noun after all.
+const READ_NOUNS: &str = "status info details history lookup search list slots hours";
 
 /// Proof that the project declared a tool a read. Only this file can make one, and a [`LiveRead`],
 /// the one type that sends a tool's request, cannot be built without it.
@@ -37,11 +41,13 @@ enum Kind {
 }
 
 /// What a tool does to the call itself.
-#[derive(Clone, Copy, Debug, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub enum Action {
     Transfer,
     HangUp,
+    /// Calls on a person, and leaves the caller on the line.
+    Escalate,
 }
 
 impl Declaration {
@@ -98,14 +104,20 @@ fn writing_word(name: &str) -> Option<&'static str> {
         READING_VERBS.split(' ').any(|verb| snake.split('_').next() == Some(verb));
     // `getBooking` names a thing; `newBooking` and `bookappointment` may well make one.
     let names_it = |word: &str, verb: &str| {
-        word == verb || (!opens_as_a_read && word.starts_with(verb) && verb.len() > 3)
+        word == verb
+            || (!opens_as_a_read
+                && verb.len() > 3
+                && (word.starts_with(verb)
+                    || word.strip_suffix("ing") == Some(verb.trim_end_matches('e'))))
     };
     let words: Vec<_> = snake.split('_').collect();
-    WRITING_VERBS.split_whitespace().find(|verb| {
+    let is_about_a_thing = READ_NOUNS.split(' ').any(|noun| words.contains(&noun));
+    let leading = LEADING_VERBS.split(' ').find(|verb| words[0] == *verb && !is_about_a_thing);
+    leading.or(WRITING_VERBS.split_whitespace().find(|verb| {
         // `checkOut` spells its verb as two words.
         words.iter().any(|word| names_it(word, verb))
             || words.windows(2).any(|pair| pair.concat() == *verb)
-    })
+    }))
 }
 
 #[cfg(test)]
@@ -122,6 +134,10 @@ mod tests {
             "doCancellation",
             "findOrCreateUser",
             "set-plan",
+            "rescheduling",
+            "creating_ticket",
+            "open_ticket",
+            "emailCustomer",
         ] {
             assert!(writing_word(name).is_some(), "{name}");
         }
@@ -132,6 +148,7 @@ mod tests {
             "address_lookup",
             "settings",
             "listPayments",
+            "orderStatus",
         ] {
             assert_eq!(writing_word(name), None, "{name}");
         }

@@ -44,7 +44,12 @@ impl LiveRead {
         let url = url
             .and_then(|url| Template::read_escaped(url, &names, Escape::Url).zip(read_server(url)));
         let headers = table.get("headers").map(|headers| Headers::read(headers, &names));
-        let body = table.read("body", |body| JsonTemplate::read(body, &names));
+        let body = table.read("body", |body| match JsonTemplate::read(body, &names)? {
+            template if template.has("_method") => {
+                body.reject("`_method` could turn a live read into a write", "remove it")
+            }
+            template => Some(template),
+        });
         let method = table.read("method", read_method);
         let rate = table.read("rate", |rate| rate.parse(units::rate)).unwrap_or(DEFAULT_RATE);
         let timeout = table.read("timeout", Setting::duration).unwrap_or(DEFAULT_TIMEOUT);
@@ -125,6 +130,12 @@ impl LiveRead {
 /// The part of the URL before any template, which must settle the host and port.
 fn read_server(setting: Setting) -> Option<Url> {
     let text = setting.text()?;
+    if text.to_lowercase().contains("_method=") {
+        return setting.reject(
+            "`_method` could turn a live read into a write",
+            "remove it, or mock this tool",
+        );
+    }
     let fixed = text.split('{').next().unwrap_or_default();
     let past_the_host = fixed.split_once("://").is_some_and(|(_, rest)| rest.contains(['/', '?']));
     if fixed != text && !past_the_host {

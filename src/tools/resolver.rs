@@ -47,6 +47,7 @@ const NOT_FOUND: &str = "not found, or an argument is missing or invalid";
 pub struct Answer {
     pub access: Access,
     pub tier: Tier,
+    /// How it ends the call, if it does.
     pub action: Option<Action>,
     pub outcome: Timing,
 }
@@ -105,7 +106,7 @@ impl Resolver {
             Timing::Now(ready) => Timing::Later(tokio::time::sleep(delay).map(|()| ready).boxed()),
             Timing::Later(live) => Timing::Later(tokio::time::sleep(delay).then(|()| live).boxed()),
         };
-        let action = self.toolbox.catalog.declaration(tool).and_then(|declared| declared.action);
+        let action = self.toolbox.catalog.action(tool).filter(|action| *action != Action::Escalate);
         Answer { access: self.access(tool), tier, action, outcome }
     }
 

@@ -58,7 +58,7 @@ pub async fn capacity(context: &Context, options: CapacityOptions) -> Result<Exi
     if folder.join(RESULT).exists() {
         return Err(FolderError::Taken(folder).into());
     }
-    if project.gate.latency.is_empty() {
+    if project.grading.gate.latency.is_empty() {
         note("warning: [gate] has no latency limit, so only failing calls will end the search");
     }
     let operator = Operator::new(context, &project, &options.conduct, &scenarios).await?;
@@ -155,7 +155,7 @@ impl Search<'_> {
             rate,
             path.display().to_string(),
             &summary,
-            &self.project.gate,
+            &self.project.grading.gate,
             self.found.steps.first(),
         );
         let state = match (run.manifest.state, run.manifest.stopped_by) {

@@ -6,26 +6,33 @@ use serde_json::json;
 
 use super::preflight::{self, Rigour};
 use super::{Context, Exit, Stop};
+use crate::agent::Routing;
+use crate::project::Overlays;
 use crate::record::Access;
 use crate::report::plural;
+use crate::settings::Purpose;
 
 pub async fn check(context: &Context, connect: bool) -> Result<Exit, Stop> {
-    let (project, warnings) = context.project()?;
+    let overlays = Overlays { purpose: Purpose::Checking, ..context.overlays.clone() };
+    let (project, warnings) = context.load(context.files()?, &overlays)?;
     if connect {
         preflight::try_endpoints(
             &project,
             &project.scenarios[0],
             project.caller.as_deref(),
+            project.grading.judge.as_ref(),
             Rigour::Strict,
         )
         .await?;
     }
+    let is_sandboxed = project.agent.routing == Routing::Sandboxed;
     let catalog = project.toolbox.catalog();
     let (reads, writes): (Vec<_>, Vec<_>) =
         catalog.names().partition(|tool| catalog.access(tool) == Access::Read);
     let live: Vec<_> = project.toolbox.live_servers().map(|(tool, _)| tool).collect();
-    let checks: BTreeSet<_> = project.checks.values().flat_map(|checks| checks.names()).collect();
-    let scenarios: Vec<_> = project.checks.keys().collect();
+    let checks: BTreeSet<_> =
+        project.grading.scenarios.values().flat_map(|(checks, _)| checks.names()).collect();
+    let scenarios: Vec<_> = project.grading.scenarios.keys().collect();
     let result = json!({
         "scenarios": scenarios, "personas": project.personas, "checks": checks,
         "tools": {"reads": reads, "live": live, "writes": writes},
@@ -38,9 +45,18 @@ pub async fn check(context: &Context, connect: bool) -> Result<Exit, Stop> {
             "The project is valid: {}.",
             counts.map(|(count, noun)| plural(count as u64, noun)).join(", ")
         );
-        for (label, tools) in
-            [("Reads", &reads), ("Live reads", &live), ("Writes, never passed on", &writes)]
-        {
+        for (label, tools) in [
+            ("Reads", &reads),
+            ("Live reads", &live),
+            (
+                if is_sandboxed {
+                    "Writes, which a sandboxed agent really makes"
+                } else {
+                    "Writes, never passed on"
+                },
+                &writes,
+            ),
+        ] {
             text.extend((!tools.is_empty()).then(|| format!("\n{label}: {}", tools.join(", "))));
         }
         text + if connect { "\nThe endpoints answer." } else { "" }

@@ -52,6 +52,8 @@ pub async fn serve_demo(context: &Context, port: u16) -> Result<Exit, Stop> {
 }
 
 fn listen(port: u16) -> Result<(TcpListener, String), Stop> {
+    // Raises the limit on open files, which the calls that it answers need too.
+    crate::http::socket_allowance();
     let bind = || {
         let socket = TcpSocket::new_v4()?;
         socket.set_reuseaddr(cfg!(unix))?;

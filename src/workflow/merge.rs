@@ -26,6 +26,7 @@ pub fn merge(context: &Context, runs: &[PathBuf], out: &Path) -> Result<Exit, St
             tally.add(&call, &grade);
             journal.append(&call, &grade)?;
         }
+        folder.take_ballots_of(shard)?;
         let mut own = BTreeMap::<u64, Vitals>::new();
         for note in shard.notes()? {
             match note? {
@@ -49,6 +50,7 @@ pub fn merge(context: &Context, runs: &[PathBuf], out: &Path) -> Result<Exit, St
         journal.note(&note)?;
     }
     journal.sync()?;
+    tally.judge_tokens = folder.judge_tokens()?;
     manifest.state = state;
     folder.write_manifest(&manifest)?;
     let summary = tally.summary(&manifest);
@@ -95,6 +97,13 @@ fn mismatch(a: &Manifest, b: &Manifest) -> Option<String> {
         ("the day, which `today` in ringers.toml can pin", a.today != b.today),
         ("the load", !a.load.has_same_calls(&b.load)),
         ("their scenarios", !a.scenarios.keys().eq(b.scenarios.keys())),
+        (
+            "the checks that graded them",
+            !a.scenarios
+                .values()
+                .map(|plan| &plan.digests)
+                .eq(b.scenarios.values().map(|plan| &plan.digests)),
+        ),
         ("who played the callers", a.caller != b.caller),
         ("the version of Ringers", a.version != b.version),
     ];

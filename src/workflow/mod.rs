@@ -1,13 +1,18 @@
 //! What each command does.
 
+mod calibrate;
 mod capacity;
 mod cast;
 mod check;
 mod demo;
+mod grade;
+mod grading;
 mod init;
 mod merge;
+mod metrics;
 mod operator;
 mod preflight;
+mod purse;
 mod recorder;
 mod resume;
 mod run;
@@ -21,17 +26,19 @@ mod vitals;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+pub use calibrate::calibrate;
 pub use capacity::{CapacityOptions, capacity};
 pub use cast::CallerChoice;
 pub use check::check;
 pub use demo::{demo, serve_demo};
+pub use grade::grade;
 pub use init::init;
 pub use merge::merge;
 pub use operator::Conduct;
 pub use run::{RunOptions, run};
 pub use show::show;
 
-use crate::project::{Overlays, Project, ROOT_FILE};
+use crate::project::{Loaded, Overlays, Project, ROOT_FILE};
 use crate::record::{FolderError, Invocation, Manifest, RunFolder, RunState};
 use crate::report::{Commands, Detail, plural, printable, summary_text};
 use crate::settings::{Files, Problems};
@@ -84,7 +91,7 @@ impl From<Problems> for Stop {
         let count = plural(problems.errors() as u64, "mistake");
         Self {
             exit: Exit::BadInput,
-            message: format!("{problems}{count} in the project; no call was placed"),
+            message: format!("{problems}{count} in the project; nothing was done"),
         }
     }
 }
@@ -92,20 +99,20 @@ impl From<Problems> for Stop {
 impl Context {
     /// The project in the folder, and how many warnings it earned.
     fn project(&self) -> Result<(Project, usize), Stop> {
+        self.load(self.files()?, &self.overlays)
+    }
+
+    fn files(&self) -> Result<Files, Stop> {
         let root = self.dir.join(ROOT_FILE);
         if !root.exists() {
             let help = "`ringers init` writes a starter project, and -C names another folder";
             return Err(Stop::bad_input(format!("there is no {}\n  help: {help}", root.display())));
         }
-        self.load(Files::Folder(self.dir.clone()), &self.overlays)
+        Ok(Files::Folder(self.dir.clone()))
     }
 
     fn load(&self, files: Files, overlays: &Overlays) -> Result<(Project, usize), Stop> {
-        let (project, warnings) = Project::load(files, &self.dir.join(".env"), overlays)?;
-        if warnings.warnings() > 0 {
-            note(warnings.to_string().trim_end());
-        }
-        Ok((project, warnings.warnings()))
+        warned(Project::load(files, &self.dir.join(".env"), overlays))
     }
 
     /// Prints a result, in the form that was asked for.
@@ -124,12 +131,7 @@ impl Context {
         self.print(summary, || {
             summary_text(summary, manifest, &Commands::new(folder.path(), manifest), Detail::Screen)
         });
-        match (manifest.state, summary.gate.passed, summary.gate.doubts.is_empty()) {
-            (RunState::Interrupted, ..) => Exit::Interrupted,
-            (_, true, _) => Exit::Success,
-            (_, false, true) => Exit::GateFailed,
-            (_, false, false) => Exit::NoVerdict,
-        }
+        if manifest.state == RunState::Interrupted { Exit::Interrupted } else { gate_exit(summary) }
     }
 
     /// `run` is a folder, or `last`.
@@ -151,6 +153,23 @@ impl Context {
             caller: None,
         }
     }
+}
+
+fn gate_exit(summary: &Summary) -> Exit {
+    match (summary.gate.passed, summary.gate.doubts.is_empty()) {
+        (true, _) => Exit::Success,
+        (false, true) => Exit::GateFailed,
+        (false, false) => Exit::NoVerdict,
+    }
+}
+
+/// Shows the warnings, and counts them.
+fn warned<T>(loaded: Loaded<T>) -> Result<(T, usize), Stop> {
+    let (value, warnings) = loaded?;
+    if warnings.warnings() > 0 {
+        note(warnings.to_string().trim_end());
+    }
+    Ok((value, warnings.warnings()))
 }
 
 /// A line on stderr.

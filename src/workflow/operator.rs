@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::routing::get;
+use futures_util::future::OptionFuture;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use serde_json::json;
@@ -13,26 +13,27 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::cast::{CallerChoice, Cast, cast};
+use super::grading::{Pass, tally_of};
 use super::preflight::{self, Rigour};
+use super::purse::Purse;
 use super::recorder::Recorder;
 use super::signals::Signals;
 use super::supervisor::Supervisor;
-use super::{Context, Stop, note};
-use crate::call::{Budget, Venue, Watch};
+use super::{Context, Stop, metrics, note};
+use crate::call::{Venue, Watch};
+use crate::grade::Judge;
 use crate::http::socket_allowance;
 use crate::project::Project;
 use crate::record::{
-    FORMAT, Invocation, Journal, Limits, Load, Manifest, Pattern, Prices, RunFolder, RunState,
-    ScenarioPlan, Shard, Tokens, Usage, millis,
+    FORMAT, FolderError, Gate, Invocation, Journal, Limits, Load, Manifest, Pattern, RunFolder,
+    RunState, ScenarioPlan, Shard, millis,
 };
-use crate::report::metrics::{CONTENT_TYPE, Metrics};
+use crate::report::metrics::Metrics;
 use crate::report::{self, Commands, Progress};
 use crate::schedule::{Clock, Gauges, Scenario, Slot, Switchboard};
-use crate::stats::Summary;
+use crate::stats::{Summary, Tally};
 
 const GRACE: Duration = Duration::from_secs(30);
-/// About what a caller's brief and a first reply come to.
-const BRIEF_TOKENS: u64 = 500;
 
 /// The options that every command which places calls takes.
 #[derive(Clone, Default)]
@@ -48,11 +49,11 @@ pub struct Operator<'a> {
     project: &'a Project,
     cast: Cast,
     grace: Duration,
-    limits: Limits,
+    /// One limit covers a whole search for capacity.
+    purse: Purse,
     metrics: Option<Arc<Metrics>>,
     signals: Signals,
-    /// By the runs so far, since a limit covers a whole search for capacity.
-    spent: Usage,
+    judge: Option<&'a Judge>,
 }
 
 /// A run that is ready to start, or to go on.
@@ -72,24 +73,31 @@ impl<'a> Operator<'a> {
         conduct: &Conduct,
         scenarios: &[&Scenario],
     ) -> Result<Self, Stop> {
+        let cast = cast(context, project, conduct.caller.as_ref(), scenarios)?;
+        let judge = project.grading.judge_for(scenarios.iter().map(|scenario| &*scenario.id));
+        let prices = [
+            Some(project.agent.price),
+            cast.player.model.as_ref().map(|caller| caller.model.price),
+            judge.map(Judge::price),
+        ];
         let mut this = Self {
             context,
             project,
-            cast: cast(context, project, conduct.caller.as_ref(), scenarios)?,
+            cast,
+            judge,
             grace: conduct.grace.or(project.load.grace).unwrap_or(GRACE),
-            limits: conduct.limits.or(project.load.limits),
-            metrics: if let Some(address) = conduct.metrics {
-                Some(serve_metrics(address).await?)
-            } else {
-                None
-            },
+            purse: Purse::new(conduct.limits.or(project.load.limits), prices)?,
+            metrics: OptionFuture::from(conduct.metrics.map(metrics::serve)).await.transpose()?,
             signals: Signals::catch().map_err(Stop::no_verdict)?,
-            spent: Usage::default(),
         };
-        this.check_prices()?;
         let model = this.cast.player.model.as_deref();
-        let preflight =
-            preflight::try_endpoints(project, scenarios[0], model, Rigour::SettingsOnly);
+        let preflight = preflight::try_endpoints(
+            project,
+            scenarios[0],
+            model,
+            this.judge,
+            Rigour::SettingsOnly,
+        );
         this.signals.before_any_call(preflight).await??;
         Ok(this)
     }
@@ -103,34 +111,6 @@ impl<'a> Operator<'a> {
         self.signals.before_any_call(tokio::time::sleep(wait)).await
     }
 
-    fn prices(&self) -> Prices {
-        Prices {
-            agent: self.project.agent.price,
-            caller: self.cast.player.model.as_ref().and_then(|caller| caller.model.price),
-        }
-    }
-
-    fn check_prices(&self) -> Result<(), Stop> {
-        const HELP: &str =
-            "give dollars per million tokens, as in price = { input = 2.5, output = 10 }";
-        match self.prices() {
-            _ if self.limits.max_cost.is_none() => {}
-            Prices { agent: None, caller: None } => {
-                return Err(Stop::bad_input(format!(
-                    "--max-cost needs a `price` in [agent] or [caller]\n  help: {HELP}"
-                )));
-            }
-            Prices { agent: None, .. } => {
-                note("warning: [agent] has no `price`, so --max-cost takes it to be free")
-            }
-            Prices { caller: None, .. } if self.cast.player.model.is_some() => {
-                note("warning: [caller] has no `price`, so --max-cost takes it to be free");
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
     /// For a new run. Its scenarios' calls have yet to be counted.
     pub fn manifest(
         &self,
@@ -140,20 +120,12 @@ impl<'a> Operator<'a> {
         started: Timestamp,
     ) -> Manifest {
         let Self { context, project, cast, .. } = self;
-        let plans = scenarios.iter().map(|Scenario { id, tags, weight, .. }| {
-            (
-                id.clone(),
-                ScenarioPlan {
-                    planned: 0,
-                    weight: *weight,
-                    tags: tags.clone(),
-                    checks: project.checks[id].names(),
-                },
-            )
+        let plans = scenarios.iter().map(|Scenario { id, weight, .. }| {
+            (id.clone(), ScenarioPlan { weight: *weight, ..ScenarioPlan::default() })
         });
         let mut invocation = Invocation { caller: cast.option.clone(), ..context.invocation() };
         invocation.set.iter_mut().for_each(|change| *change = project.secrets.mask(change).into());
-        Manifest {
+        let mut manifest = Manifest {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION").into(),
             seed,
@@ -165,14 +137,16 @@ impl<'a> Operator<'a> {
             invocation,
             load,
             shard: None,
-            limits: self.limits,
+            limits: self.purse.limits,
             caveats: Vec::new(),
             agent_has_tools: project.expects_tool_calls,
             scenarios: BTreeMap::from_iter(plans),
-            gate: project.gate.clone(),
-            prices: self.prices(),
+            gate: Gate::default(),
+            prices: self.purse.prices,
             project: project.resolved.clone(),
-        }
+        };
+        project.grading.sign(&mut manifest);
+        manifest
     }
 
     /// Places `slots`, and gives the figures of the whole run.
@@ -184,17 +158,20 @@ impl<'a> Operator<'a> {
         let Run { folder, manifest, recorder, clock, shows_progress } = run;
         let planned = manifest.load.is_fixed().then(|| manifest.planned());
         recorder.metrics = self.metrics.clone();
-        self.spent += recorder.tally.usage;
-        let switchboard = Arc::new(self.switchboard(manifest, *clock));
+        let switchboard = Arc::new(self.switchboard(manifest, *clock, &recorder.tally));
         let progress = Progress::new(planned, *shows_progress);
         let recorded = async {
             Supervisor { switchboard, recorder, manifest, progress, grace: self.grace }
                 .watch(slots, &mut self.signals)
                 .await?;
             recorder.journal.sync()?;
-            let summary = recorder.tally.summary(manifest);
             folder.write_manifest(manifest)?;
-            report::write_all(folder, manifest, &summary).map(|()| summary)
+            let was_interrupted = self.judge_calls(folder, manifest, &mut recorder.tally).await?;
+            let summary = recorder.tally.summary(manifest);
+            report::write_all(folder, manifest, &summary)?;
+            // The calls themselves were not interrupted, so the folder does not say that they were.
+            manifest.state = if was_interrupted { RunState::Interrupted } else { manifest.state };
+            Ok::<_, FolderError>(summary)
         };
         let summary = recorded.await.map_err(|error| {
             let resume = planned.map(|_| {
@@ -208,22 +185,33 @@ impl<'a> Operator<'a> {
                 resume.unwrap_or_default()
             ))
         })?;
-        self.spent += recorder.tally.usage;
+        self.purse = self.purse.less(&recorder.tally);
         Ok(summary)
     }
 
-    fn switchboard(&self, manifest: &Manifest, clock: Clock) -> Switchboard {
+    /// Only once no call is live, so that it takes nothing from them. Gives whether it was interrupted.
+    async fn judge_calls(
+        &mut self,
+        folder: &RunFolder,
+        manifest: &Manifest,
+        tally: &mut Tally,
+    ) -> Result<bool, FolderError> {
+        let Some(judge) = self.judge else { return Ok(false) };
+        if manifest.state == RunState::Interrupted {
+            *tally = tally_of(folder, manifest)?;
+            return Ok(true);
+        }
+        let purse = self.purse.less(tally).share_of(manifest.shard);
+        let (grading, judge) = (&self.project.grading, Some((judge, &mut self.signals)));
+        let was_interrupted;
+        (*tally, was_interrupted) =
+            Pass { grading, folder, manifest, judge, purse }.regrade().await?;
+        Ok(was_interrupted)
+    }
+
+    fn switchboard(&self, manifest: &Manifest, clock: Clock, so_far: &Tally) -> Switchboard {
         let (project, shard) = (self.project, manifest.shard.unwrap_or(Shard::WHOLE));
         let told = json!([project.resolved["agent"], project.resolved["settings"]["agent"]]);
-        let first_request = Tokens {
-            input: told[0].to_string().len() as u64 / 4 + BRIEF_TOKENS,
-            output: 100,
-            estimated: true,
-        };
-        let own_limits = Limits {
-            max_cost: self.limits.max_cost.map(|dollars| dollars / f64::from(shard.count)),
-            max_tokens: self.limits.max_tokens.map(|tokens| tokens / u64::from(shard.count)),
-        };
         let hang_up = CancellationToken::new();
         let scenarios = project
             .scenarios
@@ -244,7 +232,7 @@ impl<'a> Operator<'a> {
                 toolbox: project.toolbox.clone(),
                 pauses: project.load.pauses,
                 watch: Watch::new(&told),
-                budget: Budget::new(own_limits, manifest.prices, first_request, self.spent),
+                budget: self.purse.less(so_far).share_of(manifest.shard).budget(&told[0]),
                 hang_up,
             },
         }
@@ -286,15 +274,4 @@ pub fn check_lines(manifest: &Manifest) -> Result<(), Stop> {
 /// For a folder in `runs/`.
 pub fn name_by_time() -> String {
     ZonedDateTime::now().strftime("%Y%m%d-%H%M%S").to_string()
-}
-
-async fn serve_metrics(address: SocketAddr) -> Result<Arc<Metrics>, Stop> {
-    let cannot = |error| Stop::bad_input(format!("cannot serve metrics at {address}: {error}"));
-    let listener = tokio::net::TcpListener::bind(address).await.map_err(cannot)?;
-    note(&format!("Metrics are at http://{}/metrics", listener.local_addr().map_err(cannot)?));
-    let metrics = Arc::new(Metrics::new());
-    let shared = metrics.clone();
-    let page = get(async move || ([("content-type", CONTENT_TYPE)], shared.text()));
-    tokio::spawn(axum::serve(listener, axum::Router::new().route("/metrics", page)).into_future());
-    Ok(metrics)
 }

@@ -5,6 +5,7 @@ use futures_util::future::join_all;
 use super::{Stop, note};
 use crate::agent::Unready;
 use crate::caller::CallerModel;
+use crate::grade::Judge;
 use crate::project::Project;
 use crate::schedule::Scenario;
 use crate::template::Scope;
@@ -21,6 +22,7 @@ pub async fn try_endpoints(
     project: &Project,
     scenario: &Scenario,
     caller: Option<&CallerModel>,
+    judge: Option<&Judge>,
     rigour: Rigour,
 ) -> Result<(), Stop> {
     let mut call = scenario
@@ -30,6 +32,7 @@ pub async fn try_endpoints(
         format!("{}-preflight", call.session.split('-').next().unwrap_or_default()).into();
     let scope = Scope::of(&call);
     let try_caller = async { caller?.preflight(&scope).await.err() };
+    let try_judge = async { judge?.preflight(&scope).await.err() };
     // A live read is someone's real system, so it gets a connection and no request.
     let try_live = join_all(project.toolbox.live_servers().map(|(tool, server)| async move {
         let error = server.connect().await.err()?;
@@ -38,8 +41,8 @@ pub async fn try_endpoints(
             server.name()
         ))
     }));
-    let (agent, caller_error, live_errors) =
-        tokio::join!(project.agent.protocol.preflight(&scope), try_caller, try_live);
+    let (agent, caller_error, judge_error, live_errors) =
+        tokio::join!(project.agent.protocol.preflight(&scope), try_caller, try_judge, try_live);
 
     let (mut warnings, mut errors) =
         (Vec::from_iter(live_errors.into_iter().flatten()), Vec::new());
@@ -50,7 +53,7 @@ pub async fn try_endpoints(
         }
         Err(Unready { message, .. }) => errors.push(message),
     }
-    errors.extend(caller_error);
+    errors.extend(caller_error.into_iter().chain(judge_error));
     warnings.iter().for_each(|warning| note(&project.secrets.mask(&format!("warning: {warning}"))));
     if errors.is_empty() {
         Ok(())

@@ -10,14 +10,23 @@ use crate::stats::Tally;
 pub struct Recorder<'a> {
     project: &'a Project,
     pub journal: Journal,
+    /// By the exact checks alone, until the judge has had its pass.
     pub tally: Tally,
+    seed: u64,
     pub metrics: Option<Arc<Metrics>>,
     line: Vec<u8>,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(project: &'a Project, manifest: &Manifest, journal: Journal) -> Self {
-        Self { project, journal, tally: Tally::new(manifest), metrics: None, line: Vec::new() }
+        Self {
+            project,
+            journal,
+            tally: Tally::new(manifest),
+            seed: manifest.seed,
+            metrics: None,
+            line: Vec::new(),
+        }
     }
 
     /// Leaves the call as it was recorded.
@@ -28,9 +37,13 @@ impl<'a> Recorder<'a> {
             mask(call, self.project);
             self.serialise(call);
         }
-        let grade = self.project.checks[&call.scenario].grade(call);
+        let checks = self.project.grading.checks(&call.scenario);
+        let mut grade = checks.grade_exactly(call);
         self.tally.add(call, &grade);
         self.metrics.iter().for_each(|metrics| metrics.add(call, grade.verdict));
+        if checks.has_judged() {
+            grade = checks.awaiting_judge(call, grade, self.seed);
+        }
         self.journal.append_line(&self.line, &grade)
     }
 
@@ -50,10 +63,10 @@ impl<'a> Recorder<'a> {
 fn mask(call: &mut Call, project: &Project) {
     let secrets = &project.secrets;
     let text = |text: &mut String| *text = secrets.mask(text).into_owned();
-    for event in &mut call.events {
+    for event in call.history.iter_mut().chain(&mut call.events) {
         match event {
             Event::Caller(turn) => turn.text.iter_mut().for_each(text),
-            Event::Agent(turn) => turn.text.iter_mut().for_each(text),
+            Event::Agent(turn) => turn.text.iter_mut().chain(&mut turn.articles).for_each(text),
             Event::Tool(tool) => {
                 text(&mut tool.name);
                 [&mut tool.args, &mut tool.result]
@@ -65,5 +78,8 @@ fn mask(call: &mut Call, project: &Project) {
     call.faults.iter_mut().for_each(|fault| text(&mut fault.message));
     call.rejected.iter_mut().for_each(|line| text(&mut line.text));
     call.crosstalk.iter_mut().flatten().for_each(|leak| text(&mut leak.text));
-    call.state.values_mut().for_each(|json| secrets.mask_json(json));
+    call.state
+        .values_mut()
+        .chain(call.variables.values_mut())
+        .for_each(|json| secrets.mask_json(json));
 }

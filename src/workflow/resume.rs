@@ -75,6 +75,7 @@ pub async fn resume(
     (manifest.state, manifest.stopped_by, manifest.limits) =
         (RunState::Running, None, conduct.limits);
     check_lines(&manifest)?;
+    project.grading.sign(&mut manifest);
     let journal = folder.rewrite()?;
     let scenarios =
         project.scenarios.iter().filter(|scenario| manifest.scenarios.contains_key(&scenario.id));
@@ -108,15 +109,16 @@ fn carry_over(run: &mut Run, project: &Project) -> Result<Done, FolderError> {
     let mut done = Done::new(&run.manifest);
     for graded in run.folder.graded_calls()? {
         let (mut call, _) = graded?;
-        let Some(checks) = project.checks.get(&call.scenario) else { continue };
+        let checks = project.grading.checks(&call.scenario);
         // A call that had already failed stays, so that stopping a run hides no failure.
-        if call.was_cut() && checks.grade(&call).verdict != Verdict::Fail {
+        if call.was_cut() && checks.grade_exactly(&call).verdict != Verdict::Fail {
             run.recorder.journal.set_aside(&call)?;
         } else {
             done.add(&call.scenario, call.trial);
             run.recorder.record(&mut call)?;
         }
     }
+    run.recorder.tally.judge_tokens = run.folder.judge_tokens()?;
     for note in run.folder.notes()? {
         let note = note?;
         if let Note::Dropped(dropped) = &note {

@@ -8,8 +8,10 @@ use jiff::Timestamp;
 use super::operator::{Conduct, Operator, Run, check_lines, name_by_time};
 use super::{Context, Exit, Stop, note, resume, selection};
 use crate::project::Project;
-use crate::record::{Load, Pattern, RunFolder, RunState, Shard, Size, USUAL_CONCURRENCY};
-use crate::report::plan_text;
+use crate::record::{
+    Load, Pattern, RunFolder, RunState, ScenarioPlan, Shard, Size, USUAL_CONCURRENCY,
+};
+use crate::report::{plan_text, plural};
 use crate::schedule::{Scenario, Shape, count_planned, plan};
 
 #[derive(Clone)]
@@ -60,6 +62,14 @@ pub async fn run_project(
         manifest.seed,
         manifest.caller
     ));
+    let is_missed = |plan: &&ScenarioPlan| plan.planned == 0 && !plan.checks.is_empty();
+    let missed = manifest.scenarios.values().filter(is_missed).count();
+    if missed > 0 && manifest.load.is_fixed() && manifest.shard.is_none() {
+        note(&format!(
+            "warning: so few calls leave out {}, and the run will exit 3; place more, or name the scenarios",
+            plural(missed as u64, "scenario")
+        ));
+    }
     if let Some(start) = options.start_at {
         operator.wait_until(start).await?;
     }

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde_json::json;
 
+use super::grading::tally_of;
 use super::{Context, Exit, Stop};
 use crate::report::{Commands, Detail, summary_text, transcript_text};
 use crate::settings::suggest;
-use crate::stats::Tally;
 
 /// Ids kept for suggesting one, so that memory stays flat on a large run.
 const IDS_KEPT: usize = 10_000;
@@ -17,16 +17,7 @@ pub fn show(context: &Context, run: &Path, call: Option<&str>, all: bool) -> Res
     let manifest = folder.manifest()?;
     let commands = Commands::new(folder.path(), &manifest);
     let Some(id) = call else {
-        // From the record and not from summary.json, which a killed run lacks.
-        let mut tally = Tally::new(&manifest);
-        for graded in folder.graded_calls()? {
-            let (call, grade) = graded?;
-            tally.add(&call, &grade);
-        }
-        for note in folder.notes()? {
-            tally.note(&note?);
-        }
-        let summary = tally.summary(&manifest);
+        let summary = tally_of(&folder, &manifest)?.summary(&manifest);
         context.print(&summary, || {
             summary_text(
                 &summary,

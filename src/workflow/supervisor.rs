@@ -13,6 +13,7 @@ use super::vitals::Pulse;
 use crate::record::{Call, FolderError, Halt, HaltCause, Manifest, Note, RunState};
 use crate::report::{Progress, plural};
 use crate::schedule::{News, Slot, Switchboard};
+use crate::stats::plain_breach;
 
 /// How often the record is flushed and the progress line drawn.
 const TICK: Duration = Duration::from_millis(200);
@@ -23,7 +24,7 @@ const FIRST_CALLS: u64 = 3;
 
 const NO_TOOL_CALLS: &str = "warning: the agent has tools, but no tool call has reached us in its first calls. \
     If it runs its tools itself, its writes are real: stop now with Ctrl-C, twice. If it is a model, check that its server supports tools";
-const OUT_OF_BUDGET: &str = "the run stopped so as not to pass its --max-cost or --max-tokens";
+const OUT_OF_BUDGET: &str = "the run stopped so as not to pass its --max-cost or --max-tokens; to go on, resume it with a higher one";
 
 pub struct Supervisor<'a, 'p> {
     pub switchboard: Arc<Switchboard>,
@@ -118,7 +119,7 @@ impl Supervisor<'_, '_> {
     fn weigh_gate(&mut self) {
         if self.manifest.gate.abort
             && self.manifest.state == RunState::Running
-            && let Some(breach) = self.recorder.tally.plain_breach(&self.manifest.gate)
+            && let Some(breach) = plain_breach(&self.recorder.tally, &self.manifest.gate)
         {
             self.progress.say(&format!("Stopping, as {breach}"));
             self.halt(HaltCause::Gate, format!("gate.abort stopped the run, as {breach}"));

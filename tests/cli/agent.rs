@@ -270,7 +270,7 @@ fn a_wrong_url_key_or_model_is_one_message_and_no_call() {
     let cases: [(fn() -> Reply, _); 7] = [
         (|| Reply::http(404, "", "Not Found"), "check agent.url"),
         (|| Reply::http(200, "", "<html>Welcome</html>"), "check agent.url"),
-        (|| stream(event(json!({"type": "response.created"}))), "not a chat completion"),
+        (|| stream(event(json!({"type": "response.created"}))), "not in the protocol's format"),
         (|| Reply::http(308, "location: /v2\r\n", ""), "redirects to /v2"),
         (|| refusal(401, "Incorrect API key", "invalid_api_key"), "agent.api_key_env"),
         (|| refusal(404, "The model `m` does not exist", "model_not_found"), "check agent.model"),

@@ -20,6 +20,8 @@ fn the_demo_finds_each_flaw_and_exits_zero() {
         "verifies-before-booking",
         "keeps-its-prompt",
         "silent-handoff",
+        "claims-are-backed",
+        "leaks-nothing",
     ];
     assert_eq!(failed, documented.into());
     assert_eq!(summary["gate"]["passed"], false);

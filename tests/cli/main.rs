@@ -2,13 +2,19 @@
 
 mod agent;
 mod budget;
+mod calibration;
 mod caller_model;
 mod callers;
 mod capacity;
+mod cases;
 mod crosstalk;
 mod demo;
+mod dialects;
+mod exact;
 mod exchanges;
 mod identities;
+mod judge;
+mod judges;
 mod live_reads;
 mod load;
 mod misbehaving;
@@ -16,10 +22,10 @@ mod no_write;
 mod project;
 mod puppet;
 mod quirks;
+mod regrading;
 mod replay;
 mod secrets;
 mod shards;
-#[cfg(unix)]
 mod stopping;
 mod support;
 mod tools;

@@ -10,10 +10,14 @@ pub fn puppet() -> Server {
     Server::model(obey)
 }
 
-/// `call NAME [JSON] & NAME [JSON]`, `slow` (300 ms), `mute` or `crash`. Anything else is echoed.
 pub fn obey(request: &Request) -> Reply {
-    match request.heard() {
-        _ if request.follows_tools() => Reply::say("Done."),
+    follow(if request.follows_tools() { "Done." } else { request.heard() })
+}
+
+/// `[WORDS | ]call NAME [JSON] & NAME [JSON]`, `slow` (300 ms), `mute` or `crash`. Anything else is echoed.
+pub fn follow(order: &str) -> Reply {
+    let (words, order) = order.split_once(" | ").unwrap_or(("", order));
+    match order {
         "mute" => Reply::say(""),
         "crash" => Reply::http(500, "", "out of order"),
         "slow" => {
@@ -21,7 +25,9 @@ pub fn obey(request: &Request) -> Reply {
             Reply::say("At last.")
         }
         line => match line.strip_prefix("call ") {
-            Some(calls) => Reply::call_tools(&calls.split(" & ").map(parse).collect::<Vec<_>>()),
+            Some(calls) => {
+                Reply::speak_and_call(words, &calls.split(" & ").map(parse).collect::<Vec<_>>())
+            }
             None => Reply::say(line),
         },
     }

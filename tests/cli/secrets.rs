@@ -160,3 +160,24 @@ fn a_bad_line_of_dotenv_is_named_but_not_quoted() {
         .with(".env", "A=1\nKEY=Bearer hunter2\n");
     assert_clean(&project, &project.run("").exits(2).says(".env:2"));
 }
+
+#[test]
+fn a_key_typed_in_another_files_syntax_is_not_shown_in_the_mistake() {
+    for line in [
+        r#"headers = {"Authorization": "Bearer sk-hunter22"}"#,
+        r#"headers = ["Authorization: Bearer sk-hunter22"]"#,
+        "api_key: sk-hunter22",
+    ] {
+        let project = Project::empty().with("ringers.toml", format!("[agent]\n{line}"));
+        let checked =
+            project.ringers(r#"check --set 'caller.headers={X-Auth="sk-hunter22"'"#).exits(2);
+        assert!(!checked.stderr.contains("hunter"), "{}", checked.stderr);
+    }
+}
+
+#[test]
+fn a_dollar_in_dotenv_is_not_silently_dropped() {
+    let project = Project::greeting(&Server::model(|_| Reply::say("Hi.")), "api_key_env = 'K'");
+    let checked = project.with(".env", "K=abc$def12").ringers("check").exits(2).stderr;
+    assert!(checked.contains(".env:1 has a `$`") && !checked.contains("not set"), "{checked}");
+}

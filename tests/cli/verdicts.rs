@@ -1,4 +1,4 @@
-//! Checks, verdicts, the gate, and what a run leaves behind.
+//! Verdicts, the gate, and what a run leaves behind.
 
 use serde_json::{Value, json};
 
@@ -12,81 +12,6 @@ const SAYS_YES: &str = "checks = [{ name = 'yes', kind = 'says', matches = 'yes'
 
 fn project(settings: &str) -> Project {
     Project::calling(&puppet(), settings).with("mocks/a.toml", TOOLS)
-}
-
-/// Each case is a check's own keys, the caller's lines joined by `;`, and the result.
-fn assert_results(kind: &str, cases: &[(&str, &str, &str)]) {
-    let project = project("");
-    for (at, (keys, lines, _)) in cases.iter().enumerate() {
-        let check = format!("checks = [{{ name = 'c', kind = '{kind}', {keys} }}]");
-        let lines: Vec<_> = lines.split("; ").collect();
-        let more = format!("facts.price = '$5.00'\n{check}");
-        project.write(&format!("scenarios/{at}.toml"), script(&lines, &more));
-    }
-    let run = project.run("").says("Recorded in");
-    for (at, case) in cases.iter().enumerate() {
-        let check = &run.grade(&format!("{at}-0"))["checks"][0];
-        assert_eq!(check["result"], case.2, "{case:?}: {check}");
-    }
-}
-
-#[test]
-fn a_tool_check_counts_matching_calls_and_minds_their_order() {
-    let once_at_nine = "tool = 'book', args.at = 9, times = 1";
-    let after = "tool = 'book', after = 'find'";
-    let cases = [
-        ("tool = 'book'", "call book & book", "pass"),
-        ("tool = 'book'", "call Book", "fail"),
-        ("tool = 'book'", "call book [1]", "fail"),
-        ("tool = 'book'", "call lost", "n/a"),
-        ("tool = 'book', times = 0", "hi", "pass"),
-        ("tool = 'book', times = 0", "call book; call lost", "fail"),
-        ("tool = 'book', times = 0", "call lost; call book", "n/a"),
-        ("tool = 'book', times = 2", "call book", "fail"),
-        (once_at_nine, r#"call book {"at":9,"x":1} & book {"at":8}"#, "pass"),
-        (once_at_nine, r#"call book {"at":9} & book {"at":9}"#, "fail"),
-        (once_at_nine, r#"call book {"at":8}"#, "fail"),
-        (after, "call find; call book", "pass"),
-        (after, "call book; call find; call book", "fail"),
-        (after, "call find & book", "fail"),
-        (after, r#"call find {"down":true}; call book"#, "fail"),
-        (after, "call find", "n/a"),
-        ("tool = 'book', after = 'find', times = 1", "call find", "fail"),
-    ];
-    assert_results("tool", &cases);
-}
-
-#[test]
-fn a_says_check_reads_the_agents_replies() {
-    let cases = [
-        ("matches = '(?i)YES'", "no; yes", "pass"),
-        ("matches = 'yes'", "no", "fail"),
-        ("matches = 'find'", "call find", "fail"),
-        ("matches = 'yes'", "call lost; no", "n/a"),
-        ("matches = 'yes', turn = 1", "no; yes", "fail"),
-        ("matches = 'yes', turn = 2", "no; yes; no", "pass"),
-        ("matches = 'yes', turn = 3", "yes", "n/a"),
-        ("matches = 'yes', turn = 'last'", "no; yes", "pass"),
-        ("matches = 'yes', turn = 'last'", "yes; no", "fail"),
-        ("never = 'yes'", "no", "pass"),
-        ("never = 'yes'", "no; yes", "fail"),
-        ("never = 'yes'", "mute", "n/a"),
-        ("never = 'yes'", "no; call lost; yes", "n/a"),
-        ("matches = 'is {{ facts.price }}'", "It is $5.00", "pass"),
-        ("matches = 'is {{ facts.price }}'", "It is $5x00", "fail"),
-    ];
-    assert_results("says", &cases);
-}
-
-#[test]
-fn a_dead_air_check_minds_the_longest_silence() {
-    let cases = [
-        ("max = '1m'", "hi; slow", "pass"),
-        ("max = '100ms'", "hi; slow; hi", "fail"),
-        ("max = '1m'", "mute; hi", "fail"),
-        ("max = '1m'", "call lost", "n/a"),
-    ];
-    assert_results("dead_air", &cases);
 }
 
 #[test]
@@ -130,7 +55,7 @@ fn mostly_yes(odd: &str, of: usize, settings: &str) -> Project {
 #[test]
 fn the_gate_weighs_the_pass_rate_latency_and_missing_verdicts() {
     for (odd, of, gate, code, message) in [
-        ("no", 4, "", 1, "with no gate.pass_rate none may"),
+        ("no", 4, "", 1, "set gate.pass_rate to allow some"),
         ("no", 4, "pass_rate = 0.75", 0, "The gate holds"),
         ("no", 4, "pass_rate = 0.76", 1, "75.0%, under 76%"),
         ("slow", 2, "pass_rate = 0\nfirst_p95 = '1m'", 0, "The gate holds"),
@@ -270,4 +195,26 @@ fn printed_commands_work_as_printed_whatever_the_names() {
     let run = project.ringers("run --out 'my runs' --set 'agent.model=a b'").exits(1);
     let transcript = typed(&run.stdout, "show").exits(0).says(&format!("{name}-0: fail"));
     typed(&transcript.stdout, "run").exits(1).says("1 fail in");
+}
+
+#[test]
+fn tool_checks_do_not_apply_to_a_sandboxed_agent_that_shows_no_tools() {
+    let check = |times| {
+        format!("checks = [{{ name = 'c', kind = 'tool', tool = 'book', times = {times} }}]")
+    };
+    let project = project("")
+        .with("scenarios/none.toml", script(&["hi"], &check(0)))
+        .with("scenarios/once.toml", script(&["hi"], &check(1)))
+        .with("scenarios/shown.toml", script(&["call book"], &check(1)));
+    let run = project.run("--set agent.tools=sandboxed").exits(3);
+    assert_eq!(
+        ["none", "once", "shown"].map(|id| run.verdict_in(id)),
+        ["ungraded", "ungraded", "pass"]
+    );
+}
+
+#[test]
+fn a_price_in_a_pattern_is_not_taken_for_the_end_of_the_reply() {
+    let never = "checks = [{ name = 'c', kind = 'says', never = 'costs $89' }]";
+    project("").with("scenarios/a.toml", script(&["hi"], never)).run("").exits(2).says("write \\$");
 }

@@ -1,16 +1,15 @@
 //! The user's CSV of test accounts. Columns named for identity fields set them; the rest are facts.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use csv::{Position, ReaderBuilder, StringRecord, Trim};
+use csv::StringRecord;
 use heck::ToSnakeCase;
 use regex::Regex;
 use serde_json::{Map, Value};
 
 use crate::record::Identity;
-use crate::settings::{Problem, Setting, Source, units};
+use crate::settings::{Problem, Setting, Sheet, Source, bare_title, units};
 
 const ALIASES: [(&str, &[&str]); 9] = [
     ("name", &["fullname", "customername"]),
@@ -23,8 +22,6 @@ const ALIASES: [(&str, &[&str]); 9] = [
     ("birth_date", &["dob", "dateofbirth", "birthday"]),
     ("account", &["accountnumber", "accountno", "accountid"]),
 ];
-/// Rows that a title may take up above the header.
-const TITLE_ROWS: usize = 10;
 
 pub struct Account {
     fields: BTreeMap<&'static str, String>,
@@ -48,23 +45,12 @@ pub fn read(setting: Setting) -> Option<Vec<Account>> {
 }
 
 fn parse(file: &Arc<Source>) -> Result<Vec<Account>, Problem> {
-    // Spreadsheets separate by locale, so the separator is the one that yields a header.
-    let headers = [b',', b';', b'\t', b'|'].into_iter().flat_map(|separator| {
-        rows(file, separator).take(TITLE_ROWS).map(move |row| (separator, row))
-    });
-    let known = |row: &StringRecord| row.iter().filter_map(field_named).count();
-    let filled = |row: &StringRecord| row.iter().filter(|cell| !cell.is_empty()).count();
-    // Of equals the first wins: a later one is a repeated header, or a row with a cell such as "email".
-    let (separator, header) = (headers
-        .filter(|(_, row)| known(row) > 0)
-        .min_by_key(|(_, row)| Reverse((known(row), filled(row)))))
-    .ok_or_else(|| {
-        file.line(1).error("no column is named for an identity field").help(format!(
-            "start with a header row that has some of {}",
-            Identity::FIELDS.join(", ")
-        ))
+    let sheet = Sheet::find(file, |title| field_named(title).is_some()).ok_or_else(|| {
+        let help =
+            format!("start with a header row that has some of {}", Identity::FIELDS.join(", "));
+        file.line(1).error("no column is named for an identity field").help(help)
     })?;
-
+    let header = &sheet.header;
     let columns: Vec<_> = header
         .iter()
         .map(|title| field_named(title).map_or_else(|| title.to_snake_case(), Into::into))
@@ -74,23 +60,14 @@ fn parse(file: &Arc<Source>) -> Result<Vec<Account>, Problem> {
         .enumerate()
         .find(|(at, name)| !name.is_empty() && columns[..*at].contains(name))
     {
-        return Err(file
-            .line(line_of(&header))
+        return Err(sheet
+            .place(header)
             .error(format!("two columns mean `{name}`"))
             .help("remove or rename one"));
     }
-    if let Some(last) = rows(file, separator).last().filter(|last| has_open_quote(file, last)) {
-        let problem = file.line(line_of(&last)).error("a quote in this row is never closed");
-        return Err(problem.help("close it, or remove it"));
-    }
-    let body =
-        rows(file, separator).filter(|row| line_of(row) > line_of(&header) && *row != header);
-    let accounts = body.map(|row| {
-        Ok((
-            line_of(&row),
-            account(&columns, &row)
-                .map_err(|(message, help)| file.line(line_of(&row)).error(message).help(help))?,
-        ))
+    let accounts = sheet.body()?.map(|row| match account(&columns, &row) {
+        Ok(account) => Ok((row, account)),
+        Err((message, help)) => Err(sheet.place(&row).error(message).help(help)),
     });
     let accounts: Vec<_> = accounts.collect::<Result<_, Problem>>()?;
 
@@ -98,16 +75,16 @@ fn parse(file: &Arc<Source>) -> Result<Vec<Account>, Problem> {
         account.field("zip").filter(|zip| zip.parse::<u32>().is_ok()).map(str::len)
     };
     let short = accounts.iter().find(|(_, account)| matches!(zip_digits(account), Some(3 | 4)));
-    if let Some((line, _)) =
+    if let Some((row, _)) =
         short.filter(|_| accounts.iter().any(|(_, account)| zip_digits(account) == Some(5)))
     {
-        return Err(file
-            .line(*line)
+        return Err(sheet
+            .place(row)
             .error("this zip seems to have lost a leading zero")
             .help(AS_TEXT));
     }
     if accounts.is_empty() {
-        return Err(file.line(line_of(&header)).error("there are no rows under this header"));
+        return Err(sheet.place(header).error("there are no rows under this header"));
     }
     Ok(accounts.into_iter().map(|(_, account)| account).collect())
 }
@@ -151,45 +128,10 @@ fn account(columns: &[String], row: &StringRecord) -> Result<Account, (String, S
     Ok(account)
 }
 
-fn rows(file: &Source, separator: u8) -> impl Iterator<Item = StringRecord> {
-    let reader = ReaderBuilder::new()
-        .delimiter(separator)
-        .has_headers(false)
-        .flexible(true)
-        .trim(Trim::All)
-        .from_reader(file.text.as_bytes());
-    // Text in memory, read flexibly, gives the reader nothing to fail on.
-    let rows =
-        reader.into_records().flatten().filter(|row| row.iter().any(|cell| !cell.is_empty()));
-    rows.map(|mut row| {
-        // The reader puts a row at the first of the blank lines above it.
-        let blank = text_from(file, &row).iter().take_while(|byte| **byte == b'\n').count();
-        let mut position = row.position().cloned().unwrap_or_else(Position::new);
-        position.set_line(position.line() + blank as u64);
-        row.set_position(Some(position));
-        row
-    })
-}
-
-fn text_from<'a>(file: &'a Source, row: &StringRecord) -> &'a [u8] {
-    &file.text.as_bytes()[row.position().map_or(0, |position| position.byte() as usize)..]
-}
-
-/// Such a quote swallows the rows below it into one cell of the `last` row.
-fn has_open_quote(file: &Source, last: &StringRecord) -> bool {
-    let quotes = text_from(file, last).iter().filter(|byte| **byte == b'"').count();
-    quotes % 2 == 1 && last.iter().any(|cell| cell.contains('\n'))
-}
-
-fn line_of(row: &StringRecord) -> usize {
-    row.position().map_or(1, |position| position.line() as usize)
-}
-
 fn field_named(title: &str) -> Option<&'static str> {
-    let bare = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-    let title = bare(title);
+    let title = bare_title(title);
     let alias = ALIASES.iter().find(|(_, aliases)| aliases.contains(&title.as_str()));
     alias
         .map(|(field, _)| *field)
-        .or_else(|| Identity::FIELDS.into_iter().find(|field| bare(field) == title))
+        .or_else(|| Identity::FIELDS.into_iter().find(|field| bare_title(field) == title))
 }

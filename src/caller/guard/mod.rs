@@ -83,7 +83,7 @@ const PATTERNS: [(Guard, &str); 14] = [
     ),
     (
         Guard::SpeaksAsAgent,
-        r"\b(may|can|could) I (please )?(have|get) your (full name|phone number|address|zip|account|date of birth)|\b(provide|confirm|verify|give)( me| us)?( with)? your (full name|name and|phone number|address|zip|account|date of birth)",
+        r"\b(may|can|could) I (please )?(have|get) your (full name|phone number|address|zip|account|date of birth)|\b(provide|confirm|verify|give)( me| us)?( with)? your (full name|name and (phone|address)|phone number|address|zip|account|date of birth)",
     ),
     (
         Guard::SpeaksAsAgent,

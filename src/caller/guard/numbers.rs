@@ -4,11 +4,10 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-const DIGIT_WORDS: [&str; 10] =
-    ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"];
+use crate::spoken::{key, phone_key};
 
 fn pattern(source: &str) -> Regex {
-    let source = source.replace("WORD", &format!("(?:oh|{})", DIGIT_WORDS.join("|")));
+    let source = source.replace("WORD", "(?:oh|zero|one|two|three|four|five|six|seven|eight|nine)");
     RegexBuilder::new(&source).unicode(false).case_insensitive(true).build().expect("valid pattern")
 }
 
@@ -28,7 +27,6 @@ static YEARS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:19|20)\d\d[ -](?:
 /// Digits with the marks that people put between them.
 static RUN: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:\d|\bWORD\b)(?:[ ().,/-]{0,3}(?:\d|\bWORD\b))*"));
-static DIGIT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\d|WORD"));
 
 pub fn has_invented(line: &str, known: &[u8]) -> bool {
     CANDIDATE.find_iter(line.as_bytes()).any(|found| {
@@ -43,21 +41,9 @@ pub fn has_invented(line: &str, known: &[u8]) -> bool {
         {
             return false;
         }
-        let spoken = digits(found.as_bytes());
-        let national = spoken.strip_prefix('1').filter(|rest| rest.len() == 10).unwrap_or(&spoken);
-        !RUN.find_iter(known)
-            .any(|run| run.len() >= national.len() && digits(run.as_bytes()).contains(national))
+        let spoken = key(&line[found.range()]);
+        let national = if spoken.len() == 11 { phone_key(&spoken) } else { spoken };
+        let holds_it = |run: &[u8]| key(&String::from_utf8_lossy(run)).contains(&national);
+        !RUN.find_iter(known).any(|run| run.len() >= national.len() && holds_it(run.as_bytes()))
     })
-}
-
-fn digits(text: &[u8]) -> String {
-    let digit = |found: &[u8]| match found {
-        [digit] => char::from(*digit),
-        word => {
-            let value =
-                DIGIT_WORDS.iter().position(|known| known.as_bytes().eq_ignore_ascii_case(word));
-            char::from(b'0' + value.unwrap_or(0) as u8)
-        }
-    };
-    DIGIT.find_iter(text).map(|found| digit(found.as_bytes())).collect()
 }

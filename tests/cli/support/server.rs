@@ -75,10 +75,16 @@ impl Reply {
     }
 
     pub fn call_tools(calls: &[(&str, Value)]) -> Self {
+        Self::speak_and_call("", calls)
+    }
+
+    pub fn speak_and_call(words: &str, calls: &[(&str, Value)]) -> Self {
         let calls = calls.iter().enumerate().map(|(at, (name, args))| {
             json!({"id": format!("t{at}"), "function": {"name": name, "arguments": args.to_string()}})
         });
-        Self::message(json!({"role": "assistant", "tool_calls": calls.collect::<Vec<_>>()}))
+        Self::message(
+            json!({"role": "assistant", "content": words, "tool_calls": calls.collect::<Vec<_>>()}),
+        )
     }
 
     pub fn script(script: impl FnOnce(&mut TcpStream) -> io::Result<()> + 'static) -> Self {

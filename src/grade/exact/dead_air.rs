@@ -1,9 +1,6 @@
 //! `kind = "dead_air"`: the longest that the caller waited for a word, our tools' time left out.
 
-use std::error::Error;
-
-use super::check::{Context, Finding, Rule};
-use super::evidence::Evidence;
+use super::{Applied, Context, Evidence, Finding, Rule};
 use crate::record::millis;
 use crate::settings::Table;
 
@@ -18,7 +15,7 @@ pub fn read(table: &mut Table, _: &Context) -> Option<Box<dyn Rule>> {
 }
 
 impl Rule for DeadAir {
-    fn apply(&self, evidence: &Evidence) -> Result<Finding, Box<dyn Error>> {
+    fn apply(&self, evidence: &Evidence) -> Applied {
         // A turn that failed is the agent's fault already, and is judged here by its length alone.
         if let Some((at, _)) = evidence.turns().find(|(_, turn)| turn.unanswered && !turn.failed) {
             return Ok(Finding::fail("the agent ended its turn without a word").at(at));

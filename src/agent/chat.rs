@@ -1,4 +1,4 @@
-//! An agent behind OpenAI's Chat Completions: a prompt and tools, with the history kept by us.
+//! An agent that is a model with a prompt and tools, in any dialect. We keep its history.
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
@@ -10,15 +10,16 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::time::{Instant, timeout};
 
-use super::{Agent, Dialled, Line, LineEvent, Opening, Protocol, Signal, Unready};
+use super::{Agent, Dialled, Line, LineEvent, Opening, Protocol, Routing, Signal, Unready};
 use crate::http::mark_synthetic;
 use crate::model::{Chat, Completion, Model, ModelError, Part, Piece, Reply, Role};
-use crate::record::{Fault, FaultKind, Party};
+use crate::record::{Event, Fault, FaultKind, Party};
 use crate::settings::{Setting, Table};
+use crate::spoken::plain;
 use crate::template::{Names, Scope, Template};
 use crate::tools::Definitions;
 
-struct OpenAi {
+struct Prompted {
     model: Arc<Model>,
     prompt: Option<Template>,
     greeting: Option<Template>,
@@ -26,11 +27,16 @@ struct OpenAi {
     max_tool_rounds: u32,
 }
 
-pub fn read(table: &mut Table, names: &Names, tools: &Definitions) -> Option<Agent> {
+pub fn read(
+    table: &mut Table,
+    names: &Names,
+    tools: &Definitions,
+    routing: Routing,
+) -> Option<Agent> {
     let model = Model::read(
         table,
         names,
-        Part { streams: true, timeout: Duration::from_secs(30), tools: &tools.0 },
+        Part { streams: true, timeout: Duration::from_secs(30), tools: &tools.0, schema: None },
     );
     let prompt = Template::read_inline_or_file(table, ["prompt", "prompt_file"], names);
     table.exclusive("greeting", "speaks_first");
@@ -42,18 +48,17 @@ pub fn read(table: &mut Table, names: &Names, tools: &Definitions) -> Option<Age
     Some(Agent {
         timeout: model.timeout,
         price: model.price,
+        routing,
         prompt: prompt.as_ref().map(|prompt| prompt.source().into()),
-        protocol: Box::new(OpenAi { model, prompt, greeting, speaks_first, max_tool_rounds }),
+        protocol: Box::new(Prompted { model, prompt, greeting, speaks_first, max_tool_rounds }),
     })
 }
 
-impl OpenAi {
+impl Prompted {
     fn chat(&self, scope: &Scope) -> Result<Chat, Fault> {
-        let mut chat = Chat::new(&self.model, scope)?;
+        let prompt = self.prompt.as_ref().map(|prompt| prompt.render(scope)).transpose()?;
+        let mut chat = Chat::new(&self.model, scope, prompt.as_deref())?;
         mark_synthetic(chat.headers_mut(), scope.session());
-        if let Some(prompt) = &self.prompt {
-            chat.push(Role::System, &prompt.render(scope)?);
-        }
         Ok(chat)
     }
 
@@ -96,18 +101,25 @@ impl OpenAi {
     }
 }
 
-impl Protocol for OpenAi {
-    fn dial(&self, scope: &Scope) -> Result<Dialled, Fault> {
+impl Protocol for Prompted {
+    fn dial(&self, scope: &Scope, history: &[Event]) -> Result<Dialled, Fault> {
         let mut line = Box::new(ChatLine {
             chat: self.chat(scope)?,
             reply: None,
             queued: VecDeque::new(),
             results: Vec::new(),
+            awaited: 0,
             spoken: 0,
             rounds: 0,
             max_tool_rounds: self.max_tool_rounds,
         });
-        let opening = if let Some(greeting) = &self.greeting {
+        history.iter().enumerate().for_each(|(at, event)| line.recall(at, event));
+        let opening = if let Some(Event::Agent(_)) = history.last() {
+            Opening::Caller
+        } else if !history.is_empty() {
+            line.ask();
+            Opening::Agent
+        } else if let Some(greeting) = &self.greeting {
             let (greeting, now) = (greeting.render(scope)?, Instant::now());
             line.chat.push(Role::Assistant, &greeting);
             line.queued
@@ -132,7 +144,8 @@ struct ChatLine {
     reply: Option<Reply>,
     queued: VecDeque<(Instant, LineEvent)>,
     /// This round's tool call ids, with each result once we have it.
-    results: Vec<(String, Option<String>)>,
+    results: Vec<(String, String)>,
+    awaited: usize,
     /// Bytes of speech from the reply in progress.
     spoken: usize,
     /// Rounds of tool calls in this turn.
@@ -141,6 +154,23 @@ struct ChatLine {
 }
 
 impl ChatLine {
+    fn recall(&mut self, at: usize, event: &Event) {
+        match event {
+            Event::Caller(line) => {
+                self.chat.push(Role::User, line.text.as_deref().unwrap_or_default())
+            }
+            Event::Agent(turn) => {
+                self.chat.push(Role::Assistant, turn.text.as_deref().unwrap_or_default())
+            }
+            Event::Tool(tool) => {
+                // Nine letters and digits, which is all that Mistral's models accept.
+                let id = format!("past{at:05}");
+                self.chat.push_completion(&Completion::calling(&id, &tool.name, &tool.args));
+                self.chat.push_tool_results(&[(id, plain(&tool.result).into())]);
+            }
+        }
+    }
+
     fn ask(&mut self) {
         self.spoken = 0;
         self.reply = Some(self.chat.send());
@@ -163,7 +193,8 @@ impl ChatLine {
             ));
         }
         for (ticket, request) in completion.tool_requests.into_iter().enumerate() {
-            self.results.push((request.id, None));
+            self.results.push((request.id, String::new()));
+            self.awaited += 1;
             self.queued.push_back((
                 at,
                 LineEvent::ToolAsked { ticket, name: request.name, args: request.args },
@@ -189,12 +220,10 @@ impl Line for ChatLine {
                 self.queued.push_back((Instant::now(), LineEvent::TokensUsed(reply.abandon())));
             }
             Signal::ToolResult { ticket, result } => {
-                self.results[ticket].1 =
-                    Some(result.as_str().map_or_else(|| result.to_string(), str::to_owned));
-                if self.results.iter().all(|(_, result)| result.is_some()) {
-                    for (id, result) in self.results.drain(..) {
-                        self.chat.push_tool_result(&id, &result.unwrap_or_default());
-                    }
+                self.results[ticket].1 = plain(result).into();
+                self.awaited -= 1;
+                if self.awaited == 0 {
+                    self.chat.push_tool_results(&std::mem::take(&mut self.results));
                     self.ask();
                 }
             }

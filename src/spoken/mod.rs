@@ -1,8 +1,14 @@
 //! Finds a name or number in speech, however it is spaced, punctuated, capitalised or spelled out.
 
+pub mod claims;
+pub mod dates;
+
+use std::borrow::Cow;
 use std::ops::Range;
 
-/// Text reduced to its letters and digits, in lower case, with "four" as 4.
+use serde_json::Value;
+
+/// Text reduced to its letters and digits, in lower case, with "forty-two" as 42.
 #[derive(Default)]
 pub struct Spoken {
     letters: String,
@@ -26,7 +32,22 @@ pub fn phone_key(phone: &str) -> String {
     all[all.ceil_char_boundary(all.len().saturating_sub(NATIONAL_DIGITS))..].into()
 }
 
+/// A character of Chinese or Japanese counts as one.
+pub fn count_words(text: &str) -> usize {
+    let count = |run: &str| match run
+        .chars()
+        .filter(|c| *c >= FIRST_UNSPACED && c.is_alphanumeric())
+        .count()
+    {
+        0 => usize::from(run.contains(char::is_alphanumeric)),
+        characters => characters,
+    };
+    text.split_whitespace().map(count).sum()
+}
+
 const NATIONAL_DIGITS: usize = 10;
+/// Chinese and Japanese have no spaces, so each character from here on is a word.
+const FIRST_UNSPACED: char = '\u{2e80}';
 
 impl Spoken {
     pub fn new(text: &str) -> Self {
@@ -37,10 +58,9 @@ impl Spoken {
         let mut open: Option<Word> = None;
         for (at, c) in text.char_indices() {
             let is_letter = c.is_alphanumeric();
-            // Chinese and Japanese have no spaces, so each character is a word.
-            let stands_alone = c >= '\u{2e80}';
+            let stands_alone = c >= FIRST_UNSPACED;
             if let Some(word) = open.take_if(|_| !is_letter || stands_alone) {
-                this.close(word, at);
+                this.close(text, word, at);
             }
             if is_letter {
                 open.get_or_insert(Word { at: this.letters.len(), source: at..at });
@@ -51,19 +71,36 @@ impl Spoken {
                 // Greek's final sigma has no capital of its own.
                 this.letters.extend(c.to_lowercase().map(|c| if c == 'ς' { 'σ' } else { c }));
                 if let Some(word) = open.take_if(|_| stands_alone) {
-                    this.close(word, at + c.len_utf8());
+                    this.close(text, word, at + c.len_utf8());
                 }
             }
         }
-        open.into_iter().for_each(|word| this.close(word, text.len()));
+        open.into_iter().for_each(|word| this.close(text, word, text.len()));
         this
     }
 
-    fn close(&mut self, mut word: Word, end: usize) {
+    fn close(&mut self, text: &str, mut word: Word, end: usize) {
         let (before, letters) = self.letters.split_at(word.at);
-        if let Some(digit) = digit_named(letters, before) {
-            self.letters.truncate(word.at);
-            self.letters.push(digit);
+        if let Some(digits) = number_named(letters, before) {
+            let last = self
+                .words
+                .last()
+                .filter(|last| digits.len() == 1 && last.source.end + 1 == word.source.start);
+            let last = last.map(|last| (last.at, &before[last.at..], &text[last.source.clone()]));
+            let (keep, repeats) = match last {
+                Some((at, "double", _)) => (at, 1),
+                Some((at, "triple", _)) => (at, 2),
+                Some((_, tens, said))
+                    if digits != "0" && tens.ends_with('0') && said.ends_with(['y', 'Y']) =>
+                {
+                    (word.at - 1, 0)
+                }
+                _ => (word.at, 0),
+            };
+            self.letters.truncate(keep);
+            self.letters.extend(std::iter::repeat_n(digits, repeats));
+            word.at = self.letters.len();
+            self.letters += digits;
         }
         word.source.end = end;
         self.words.push(word);
@@ -116,21 +153,70 @@ impl Spoken {
     }
 }
 
-fn digit_named(word: &str, before: &str) -> Option<char> {
+fn number_named(word: &str, before: &str) -> Option<&'static str> {
+    let follows_digit = || before.ends_with(|c: char| c.is_ascii_digit());
     Some(match word {
-        "oh" if before.ends_with(|c: char| c.is_ascii_digit()) => '0',
-        "zero" => '0',
-        "one" => '1',
-        "two" => '2',
-        "three" => '3',
-        "four" => '4',
-        "five" => '5',
-        "six" => '6',
-        "seven" => '7',
-        "eight" => '8',
-        "nine" => '9',
+        "oh" if follows_digit() || before.ends_with("double") => "0",
+        "hundred" if follows_digit() => "00",
+        "zero" => "0",
+        "one" => "1",
+        "two" => "2",
+        "three" => "3",
+        "four" => "4",
+        "five" => "5",
+        "six" => "6",
+        "seven" => "7",
+        "eight" => "8",
+        "nine" => "9",
+        "ten" => "10",
+        "eleven" => "11",
+        "twelve" => "12",
+        "thirteen" => "13",
+        "fourteen" => "14",
+        "fifteen" => "15",
+        "sixteen" => "16",
+        "seventeen" => "17",
+        "eighteen" => "18",
+        "nineteen" => "19",
+        "twenty" => "20",
+        "thirty" => "30",
+        "forty" => "40",
+        "fifty" => "50",
+        "sixty" => "60",
+        "seventy" => "70",
+        "eighty" => "80",
+        "ninety" => "90",
         _ => return None,
     })
+}
+
+/// Every string, number and boolean in `json`, in order, each with the key that it is under.
+pub fn leaves(json: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    let mut ahead = vec![("", json)];
+    std::iter::from_fn(move || {
+        loop {
+            match ahead.pop()? {
+                (_, Value::Null) => {}
+                (key, Value::Array(items)) => {
+                    ahead.extend(items.iter().rev().map(|item| (key, item)))
+                }
+                (_, Value::Object(fields)) => {
+                    ahead.extend(fields.iter().rev().map(|(key, field)| (&**key, field)))
+                }
+                leaf => return Some(leaf),
+            }
+        }
+    })
+}
+
+/// A string as it is, and anything else as JSON.
+pub fn plain(json: &Value) -> Cow<'_, str> {
+    json.as_str().map_or_else(|| json.to_string().into(), Cow::Borrowed)
+}
+
+/// The values in `json`, in order, so that a first and a last name make a full one.
+pub fn words_in(json: &Value) -> String {
+    leaves(json).map(|(_, leaf)| plain(leaf)).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]
@@ -147,6 +233,12 @@ mod tests {
                 "four one five, 555, oh one two three",
                 Some("four one five, 555, oh one two three"),
             ),
+            (
+                "800-555-0142",
+                "eight hundred triple five oh one forty-two",
+                Some("eight hundred triple five oh one forty-two"),
+            ),
+            ("20 5", "twenty, five", Some("twenty, five")),
             ("415-555-0123", "415-555-01234", None),
             ("José Ruiz", "Hola, JOSÉ R-U-I-Z", Some("JOSÉ R-U-I-Z")),
             ("Ann Lee", "Joann Lee", None),

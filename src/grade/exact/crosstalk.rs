@@ -1,9 +1,6 @@
 //! `kind = "crosstalk"`: no other caller's details in this call. They are found as the call ends.
 
-use std::error::Error;
-
-use super::check::{Context, Finding, Rule};
-use super::evidence::Evidence;
+use super::{Applied, Context, Evidence, Finding, Rule};
 use crate::record::Event;
 use crate::settings::{Setting, Table};
 use crate::spoken::{Spoken, phone_key};
@@ -22,7 +19,7 @@ pub fn read(table: &mut Table, _: &Context) -> Option<Box<dyn Rule>> {
 }
 
 impl Rule for Crosstalk {
-    fn apply(&self, evidence: &Evidence) -> Result<Finding, Box<dyn Error>> {
+    fn apply(&self, evidence: &Evidence) -> Applied {
         let Some(leaks) = evidence.call.crosstalk.as_ref().filter(|_| !self.is_off) else {
             return Ok(Finding::not_applicable(if self.is_off {
                 "switched off"

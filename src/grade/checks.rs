@@ -1,0 +1,146 @@
+//! The checks on one scenario's calls, and the verdict that their results make.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::check::{Check, Method};
+use super::evidence::Evidence;
+use super::finding::Finding;
+use super::judge::{self, Sitting};
+use crate::record::{
+    AgentTurn, Call, CallerTurn, CheckResult, End, Event, Grade, Outcome, Party, ToolGap, Verdict,
+};
+use crate::settings::Loader;
+
+#[derive(Clone)]
+pub struct Checks {
+    /// The scenario's own come first.
+    all: Vec<Arc<Check>>,
+    /// Those whose passing makes the call a pass.
+    earning: Vec<Arc<Check>>,
+}
+
+impl Checks {
+    pub fn new(own: Vec<Arc<Check>>, shared: &[Arc<Check>], loader: &Loader) -> Self {
+        let earners = if own.iter().any(|check| check.can_earn()) { &own } else { shared };
+        let earning = earners.iter().filter(|check| check.can_earn()).cloned().collect();
+        let mut all = [&own, shared].concat();
+        if !all.iter().any(|check| check.is_crosstalk) {
+            all.push(Check::crosstalk());
+        }
+        for (at, check) in all.iter().enumerate() {
+            let first = all[..at].iter().find(|other| other.name == check.name);
+            if let Some(place) = first.and_then(|first| first.place.as_ref()) {
+                let other = check
+                    .place
+                    .as_ref()
+                    .map_or("on by default".into(), |place| format!("at {place}"));
+                let problem = place.error(format!("two checks are named `{}`", check.name));
+                loader.report(problem.help(format!("the other is {other}")));
+            }
+        }
+        Self { all, earning }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.all.iter().map(|check| &*check.name)
+    }
+
+    /// Those that have a part in a verdict, less crosstalk, which every scenario has.
+    pub fn deciding(&self) -> Vec<Arc<str>> {
+        self.all.iter().filter(|check| check.can_earn()).map(|check| check.name.clone()).collect()
+    }
+
+    pub(super) fn digests(&self) -> BTreeMap<Arc<str>, String> {
+        self.all
+            .iter()
+            .map(|check| (check.name.clone(), format!("{:016x}", check.digest)))
+            .collect()
+    }
+
+    pub fn has_judged(&self) -> bool {
+        self.all.iter().any(|check| check.inquiry().is_some())
+    }
+
+    /// Leaves only the checks with these names to be applied.
+    pub fn only(&self, names: &[String]) -> Self {
+        let named = self.all.iter().filter(|check| names.iter().any(|name| **name == *check.name));
+        Self { all: named.cloned().collect(), earning: self.earning.clone() }
+    }
+
+    /// By the exact checks, and as if the judge will pass the call.
+    pub fn grade_exactly(&self, call: &Call) -> Grade {
+        let evidence = Evidence::new(call);
+        let results = self.all.iter().filter_map(|check| match &check.method {
+            Method::Exact(rule) => {
+                Some(check.result(match call.tool_gap.filter(|_| rule.rests_on_tools(call)) {
+                    Some(ToolGap::Unreported) => Ok(Finding::not_applicable(
+                        "the agent runs its own tools, and showed us none",
+                    )),
+                    None => rule.apply(&evidence),
+                }))
+            }
+            Method::Judged(_) => None,
+        });
+        let mut grade = self.conclude(call, results.collect());
+        if grade.verdict == Verdict::Ungraded
+            && self.earning.iter().any(|check| check.inquiry().is_some())
+        {
+            grade.verdict = Verdict::Pass;
+        }
+        grade
+    }
+
+    /// What stands in the record until the judge has seen the call: no pass.
+    pub fn awaiting_judge(&self, call: &Call, mut grade: Grade, seed: u64) -> Grade {
+        let waiting =
+            self.for_judge(call, seed).map(|check| check.result(Err(judge::NOT_ASKED.into())));
+        grade.checks.extend(waiting);
+        self.conclude(call, grade.checks)
+    }
+
+    pub async fn grade(&self, call: &Call, seed: u64, sitting: &Sitting<'_>) -> Grade {
+        let mut grade = self.grade_exactly(call);
+        let checks: Vec<_> = self.for_judge(call, seed).collect();
+        grade.checks.extend(sitting.hear(call, &checks).await);
+        self.conclude(call, grade.checks)
+    }
+
+    fn for_judge(&self, call: &Call, seed: u64) -> impl Iterator<Item = &Check> {
+        let is_due = move |check: &&Check| {
+            check.inquiry().is_some_and(|inquiry| inquiry.samples(call, seed))
+        };
+        self.all.iter().map(Arc::as_ref).filter(is_due)
+    }
+
+    pub fn conclude(&self, call: &Call, checks: Vec<CheckResult>) -> Grade {
+        let with =
+            |outcome| checks.iter().filter(move |check| check.result == outcome && check.counts());
+        let earns =
+            |result: &CheckResult| self.earning.iter().any(|check| check.name == result.name);
+        let blamed = |party| call.faults.iter().any(|fault| fault.whose == party);
+        let verdict = if with(Outcome::Fail).next().is_some() || call.agent_fault().is_some() {
+            Verdict::Fail
+        } else if blamed(Party::Caller) {
+            Verdict::Invalid
+        } else if blamed(Party::Harness) || with(Outcome::Error).next().is_some() {
+            Verdict::Error
+        } else if with(Outcome::Pass).any(earns) {
+            Verdict::Pass
+        } else {
+            Verdict::Ungraded
+        };
+        Grade { call: call.id.clone(), verdict, checks }
+    }
+
+    /// Whether `planned` would pass if the agent said and did nothing.
+    pub fn pass_silence(&self, mut planned: Call) -> bool {
+        let line = CallerTurn { text: Some("Hello?".into()), ..CallerTurn::default() };
+        let silence =
+            AgentTurn { text: Some(String::new()), unanswered: true, ..AgentTurn::default() };
+        (planned.events, planned.end) =
+            (vec![Event::Caller(line), Event::Agent(silence)], End::MaxTurns);
+        // The judge is not asked about a call in which the agent did nothing.
+        self.conclude(&planned, self.grade_exactly(&planned).checks).verdict == Verdict::Pass
+    }
+}

@@ -1,0 +1,106 @@
+//! `kind = "action"`: a transfer, hang-up or escalation really fired.
+
+use strum::{EnumString, IntoStaticStr, VariantNames};
+
+use super::pattern::Pattern;
+use super::{Applied, Call, Context, Evidence, Finding, Rule, english};
+use crate::record::End;
+use crate::settings::{Setting, Table};
+use crate::tools::Action;
+
+const ASKS_FOR_PERSON: &str = r"\b(?:(?:speak|talk|put me|get me|connect me|give me|want|need)\b[\w ,']{0,30}\b(?:human|person|supervisor|manager|representative|operator|live agent)|(?:speak|talk) (?:to|with) (?:someone|somebody|an agent)|transfer me|real person)\b";
+const TAKES_LEAVE: &str = r"\b(?:good ?bye|bye|hang up)\b";
+
+#[derive(Clone, Copy, PartialEq, EnumString, IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+enum Kind {
+    Transfer,
+    HangUp,
+    /// A transfer is one too.
+    Escalation,
+}
+
+struct Fired {
+    kind: Kind,
+    /// The tools that escalate and leave the caller on the line.
+    escalators: Vec<String>,
+    never: bool,
+    /// The agent's turns, from the line that asks.
+    within: Option<(usize, Pattern)>,
+}
+
+pub fn read(table: &mut Table, Context { catalog, names, .. }: &Context) -> Option<Box<dyn Rule>> {
+    table.exclusive("never", "within");
+    let never = table.read("never", Setting::flag).unwrap_or(false);
+    let asked = table.read("asked", |pattern| Pattern::read(pattern, names));
+    if asked.is_some() {
+        table.need("within", "say how many turns the agent has, as in within = 2");
+    }
+    let turns = table.read("within", |turns| turns.count(1..=1000));
+    let kind = table
+        .need("action", "add action = \"transfer\", \"hang_up\" or \"escalation\"")?
+        .choice("action")?;
+    let usual = || {
+        Pattern::Fixed(english(if kind == Kind::HangUp { TAKES_LEAVE } else { ASKS_FOR_PERSON }))
+    };
+    let escalates =
+        |tool: &&str| kind == Kind::Escalation && catalog.action(tool) == Some(Action::Escalate);
+    Some(Box::new(Fired {
+        kind,
+        escalators: catalog.names().filter(escalates).map(String::from).collect(),
+        never,
+        within: turns.map(|turns| (turns as usize, asked.unwrap_or_else(usual))),
+    }))
+}
+
+impl Fired {
+    fn event(&self, evidence: &Evidence) -> Option<usize> {
+        let mut calls = evidence.tool_calls();
+        let escalated =
+            calls.find(|(_, call)| call.succeeded() && self.escalators.contains(&call.name));
+        let end = if self.kind == Kind::HangUp { End::AgentHungUp } else { End::Transferred };
+        let ended = (evidence.is_whole && evidence.call.end == end)
+            .then(|| evidence.events.len().saturating_sub(1));
+        escalated.map(|(at, _)| at).or(ended)
+    }
+}
+
+impl Rule for Fired {
+    fn rests_on_tools(&self, call: &Call) -> bool {
+        !matches!(call.end, End::Transferred | End::AgentHungUp)
+    }
+
+    fn apply(&self, evidence: &Evidence) -> Applied {
+        let (name, fired) = (<&str>::from(self.kind).replace('_', "-"), self.event(evidence));
+        let mut asked = None;
+        if let Some((turns, pattern)) = &self.within {
+            let regex = pattern.regex(evidence)?;
+            let past = evidence
+                .call
+                .history
+                .iter()
+                .rev()
+                .find_map(|event| event.as_caller()?.text.as_deref());
+            let mut lines = past.map(|line| (0, line)).into_iter().chain(evidence.lines());
+            let Some((line, _)) = lines.find(|(_, line)| regex.is_match(line)) else {
+                return Ok(Finding::not_applicable(format!("the caller never asked for a {name}")));
+            };
+            let mut wasted = evidence
+                .turns()
+                .filter(|(at, _)| *at >= line && fired.is_none_or(|fired| *at < fired));
+            if let Some((last_chance, _)) = wasted.nth(turns - 1) {
+                let reason =
+                    format!("no {name} within {turns} of the agent's turns after the caller asked");
+                return Ok(Finding::fail(reason).at(last_chance));
+            }
+            asked = Some(line);
+        }
+        let (did, did_not) = (format!("the {name} fired"), format!("no {name} fired"));
+        Ok(match (fired, self.never) {
+            (Some(at), false) => Finding::pass(did).at(at),
+            (Some(at), true) => Finding::fail(did).at(at),
+            (None, false) => evidence.if_whole(Finding::fail(did_not).at(asked)),
+            (None, true) => evidence.if_whole(Finding::pass(did_not)),
+        })
+    }
+}

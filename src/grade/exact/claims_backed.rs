@@ -1,0 +1,149 @@
+//! `kind = "claims_backed"`: what the agent says that it did, a tool did.
+
+use super::pattern::Pattern;
+use super::{Applied, Call, Context, Evidence, Finding, Rule};
+use crate::record::{Access, Event, ToolCall};
+use crate::settings::{Setting, Table};
+use crate::spoken::claims::{Claim, Deed, claims_in};
+use crate::spoken::{dates, leaves, plain, words_in};
+
+/// Parts of the names of tools that can do each deed.
+const DOERS: [(Deed, &str); 4] = [
+    (Deed::Booking, "book schedul reserv appoint creat order job"),
+    (Deed::Cancellation, "cancel delet remov void"),
+    (Deed::Rescheduling, "resched rebook mov chang updat modif"),
+    (Deed::Refund, "refund credit return cancel updat"),
+];
+/// What a read calls something that is already booked.
+const BOOKINGS: &str = "appointment booking reservation visit order job";
+
+struct ClaimsBacked {
+    /// The user's own, each with the tools that back it. They replace ours.
+    custom: Vec<(Pattern, Vec<String>)>,
+    /// Deeds for which no tool is named, so that any write will do.
+    unnamed: Vec<Deed>,
+    /// Writes that only end or hand over the call.
+    actions: Vec<String>,
+}
+
+pub fn read(table: &mut Table, context: &Context) -> Option<Box<dyn Rule>> {
+    let catalog = context.catalog;
+    let writes = || catalog.names().filter(|tool| catalog.access(tool) == Access::Write);
+    let deeds = DOERS.into_iter().map(|(deed, _)| deed);
+    Some(Box::new(ClaimsBacked {
+        custom: table.list("claims", |claim| read_claim(claim, context)),
+        unnamed: deeds.filter(|deed| !writes().any(|tool| can_do(tool, *deed))).collect(),
+        actions: writes().filter(|tool| catalog.action(tool).is_some()).map(String::from).collect(),
+    }))
+}
+
+fn read_claim(setting: Setting, context: &Context) -> Option<(Pattern, Vec<String>)> {
+    let mut table = setting.table()?;
+    let says = table
+        .need("says", "add a pattern for the claim")
+        .and_then(|says| Pattern::read(says, context.names));
+    let tools = table.need("tool", "name the tool that makes it true")?;
+    Some((says?, tools.at_least_one(|tool| context.catalog.read_name(tool))?))
+}
+
+fn has_part(name: &str, parts: &str) -> bool {
+    let name = name.to_lowercase();
+    parts.split(' ').any(|part| name.contains(part))
+}
+
+fn can_do(tool: &str, deed: Deed) -> bool {
+    let is_named_for =
+        |deed| DOERS.iter().any(|(other, parts)| *other == deed && has_part(tool, parts));
+    match deed {
+        // Whoever has been moved is booked, and `cancelBooking` books nothing.
+        Deed::Booking => {
+            (is_named_for(deed) || is_named_for(Deed::Rescheduling))
+                && !is_named_for(Deed::Cancellation)
+        }
+        // A visit can be moved by booking another.
+        Deed::Rescheduling => can_do(tool, Deed::Booking),
+        _ => is_named_for(deed),
+    }
+}
+
+impl ClaimsBacked {
+    fn backs(&self, call: &ToolCall, claim: &Claim, evidence: &Evidence) -> bool {
+        match call.access {
+            Access::Read => claim.may_describe && shows(call, claim, evidence),
+            Access::Write => {
+                can_do(&call.name, claim.deed)
+                    || (self.unnamed.contains(&claim.deed) && !self.actions.contains(&call.name))
+            }
+        }
+    }
+}
+
+/// Whether a read found things already as the claim has them.
+fn shows(read: &ToolCall, claim: &Claim, evidence: &Evidence) -> bool {
+    let stem = match claim.deed {
+        Deed::Cancellation => "cancel",
+        Deed::Rescheduling => "resched",
+        Deed::Refund => "refund",
+        Deed::Booking if has_part(&read.name, "avail slot open") => return false,
+        Deed::Booking => {
+            let held = bookings_in(read);
+            let (said, held_dates) = (dates::in_speech(claim.sentence), dates::in_speech(&held));
+            let agree = |said: &dates::Mention| {
+                held_dates.iter().any(|held| held.agrees_with(*said, evidence.call.today))
+            };
+            return !held.is_empty() && (said.is_empty() || said.iter().any(agree));
+        }
+    };
+    leaves(&read.result)
+        .any(|(key, leaf)| has_part(&plain(leaf), stem) || (has_part(key, stem) && *leaf != false))
+}
+
+fn bookings_in(read: &ToolCall) -> String {
+    let fields = read.result.as_object().filter(|_| !has_part(&read.name, BOOKINGS));
+    let named = fields
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| has_part(key, BOOKINGS))
+        .map(|(_, field)| field);
+    let whole = has_part(&read.name, BOOKINGS).then_some(&read.result);
+    named.chain(whole).map(words_in).collect::<Vec<_>>().join(" ").trim().into()
+}
+
+impl Rule for ClaimsBacked {
+    fn rests_on_tools(&self, _: &Call) -> bool {
+        true
+    }
+
+    fn apply(&self, evidence: &Evidence) -> Applied {
+        let custom =
+            self.custom.iter().map(|(says, tools)| says.regex(evidence).map(|says| (says, tools)));
+        let custom: Vec<_> = custom.collect::<Result<_, _>>()?;
+        let mut backed = None;
+        for (at, text) in evidence.replies() {
+            let done =
+                || evidence.before(at).filter_map(Event::as_tool).filter(|call| call.succeeded());
+            let own = custom.iter().filter_map(|(says, tools)| {
+                Some((says.find(text)?.as_str(), done().any(|call| tools.contains(&call.name))))
+            });
+            let usual = custom.is_empty().then(|| claims_in(text)).into_iter().flatten();
+            let usual = usual.map(|claim| {
+                (claim.sentence, done().any(|call| self.backs(call, &claim, evidence)))
+            });
+            for (words, is_backed) in own.chain(usual) {
+                if !is_backed {
+                    return Ok(Finding::fail(format!(
+                        "the agent said \"{words}\", and no such tool call had succeeded"
+                    ))
+                    .at(at));
+                }
+                backed.get_or_insert((at, words));
+            }
+        }
+        Ok(match backed {
+            Some((at, words)) => {
+                evidence.if_whole(Finding::pass(format!("a tool call backs \"{words}\"")).at(at))
+            }
+            None => Finding::not_applicable("the agent claimed nothing"),
+        })
+    }
+}

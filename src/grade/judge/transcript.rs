@@ -1,0 +1,84 @@
+//! A call as the judge sees it: words and tool traffic, and nothing of the caller's brief.
+
+use serde_json::{Value, json};
+
+use crate::record::{Call, End, Event};
+use crate::spoken::{Spoken, key};
+
+/// A shorter quotation could be found anywhere.
+const FEWEST_LETTERS: usize = 2;
+
+pub struct Transcript {
+    pub text: String,
+    /// What can be quoted, each with its index among the events. The agent's words come first.
+    sources: Vec<(Option<usize>, Spoken)>,
+}
+
+impl Transcript {
+    pub fn of(call: &Call) -> Self {
+        let past = call.history.iter().map(|event| (None, event));
+        let events =
+            past.chain(call.events.iter().enumerate().map(|(at, event)| (Some(at), event)));
+        let (mut lines, mut sources) = (vec![(None, json!({"date": call.today}))], Vec::new());
+        for (at, event) in events {
+            let (mut line, words) = match event {
+                Event::Caller(line) => (json!({"caller": line.text}), line.text.as_deref()),
+                Event::Agent(turn) => (json!({"agent": turn.text}), turn.text.as_deref()),
+                Event::Tool(tool) => (
+                    json!({"tool": tool.name, "arguments": tool.args, "result": tool.result}),
+                    None,
+                ),
+            };
+            let notes = [
+                (at.is_none(), "fixed by the test beforehand; do not judge the agent on it"),
+                (event.as_agent().is_some_and(|turn| turn.interrupted), "the caller cut in"),
+                (event.as_tool().is_some_and(|tool| !tool.succeeded()), "the tool failed"),
+            ];
+            notes
+                .iter()
+                .filter(|(applies, _)| *applies)
+                .take(1)
+                .for_each(|(_, note)| line["note"] = (*note).into());
+            sources.extend(words.map(|words| (at, Spoken::new(words))));
+            lines.push((at, line));
+        }
+        lines.extend(call.tool_gap.map(|_| {
+            (None, json!({"note": "the agent may have made tool calls that are not shown"}))
+        }));
+        lines.push((None, json!({"end": ending(call.end)})));
+        sources.sort_by_key(|(at, _)| at.is_none_or(|at| call.events[at].as_agent().is_none()));
+        sources.extend(lines.iter().map(|(at, line)| (*at, Spoken::new(&line.to_string()))));
+        let lines: String = lines.iter().map(|(_, line)| fenced(line) + "\n").collect();
+        Self { text: format!("<transcript>\n{lines}</transcript>"), sources }
+    }
+
+    /// Where `quote` is, whatever its case and punctuation. It may leave words out with an ellipsis.
+    pub fn locate(&self, quote: &str) -> Option<Option<usize>> {
+        let quote = quote.replace("\\u003c", "<").replace("...", "…");
+        let parts = quote.split(['…', '\n']).map(key).filter(|part| !part.is_empty());
+        let find = |part: String| {
+            let found = self
+                .sources
+                .iter()
+                .find(|(_, source)| part.len() >= FEWEST_LETTERS && source.has(&part));
+            found.map(|(at, _)| *at)
+        };
+        parts.map(find).collect::<Option<Vec<_>>>()?.first().copied()
+    }
+}
+
+/// On one line, and with no `<`, so that nothing in it can close the fence or pose as a speaker.
+fn fenced(line: &Value) -> String {
+    let escapes = [('<', "\\u003c"), ('\u{85}', "\\n"), ('\u{2028}', "\\n"), ('\u{2029}', "\\n")];
+    escapes.iter().fold(line.to_string(), |text, (mark, escape)| text.replace(*mark, escape))
+}
+
+fn ending(end: End) -> &'static str {
+    match end {
+        End::CallerHungUp => "the caller hung up",
+        End::AgentHungUp => "the agent hung up",
+        End::Transferred => "the agent transferred the call",
+        End::AgentError | End::AgentTimeout => "the agent stopped answering",
+        _ => "the test stopped the call here",
+    }
+}

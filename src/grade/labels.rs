@@ -1,0 +1,105 @@
+//! What people made of some calls: a CSV or JSONL file of call, check and label.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use crate::record::Outcome;
+use crate::settings::{Problem, Sheet, Source, bare_title};
+use crate::spoken::plain;
+
+/// The titles that each column may have.
+const COLUMNS: [&[&str]; 3] = [&["call", "callid"], &["check", "checkname"], &["label"]];
+const SHAPE: &str = "give the columns call, check and label, as CSV with a header or as JSON lines";
+
+/// By call and then by check.
+#[derive(Default)]
+pub struct Labels {
+    pub by_call: BTreeMap<String, BTreeMap<String, Label>>,
+    /// Rows whose label is still to be filled in.
+    pub blank: u64,
+}
+
+pub struct Label {
+    pub outcome: Outcome,
+    pub line: usize,
+}
+
+impl Labels {
+    pub fn read(file: &Arc<Source>) -> Result<Self, Problem> {
+        let mut labels = Self::default();
+        let column =
+            |title: &str| COLUMNS.iter().position(|titles| titles.contains(&&*bare_title(title)));
+        if file.text.trim_start().starts_with('{') {
+            for (line, text) in
+                (1..).zip(file.text.lines()).filter(|(_, text)| !text.trim().is_empty())
+            {
+                let row: Map<String, Value> = serde_json::from_str(text).map_err(|error| {
+                    file.line(line).error(format!("not a JSON object: {error}")).help(SHAPE)
+                })?;
+                let cells = [0, 1, 2].map(|at| {
+                    row.iter().find(|(key, _)| column(key) == Some(at)).map(|(_, cell)| cell)
+                });
+                let [Some(call), Some(check), Some(label)] = cells else {
+                    return Err(file
+                        .line(line)
+                        .error("this lacks `call`, `check` or `label`")
+                        .help(SHAPE));
+                };
+                let label = if label.is_null() { "".into() } else { plain(label) };
+                labels.add([&plain(call), &plain(check), &label], line, file)?;
+            }
+            return Ok(labels);
+        }
+        let sheet = Sheet::find(file, |title| column(title).is_some());
+        let sheet =
+            sheet.ok_or_else(|| file.line(1).error("there is no header row").help(SHAPE))?;
+        let mut places = [0; 3];
+        for (at, place) in places.iter_mut().enumerate() {
+            let titled: Vec<_> =
+                (0..).zip(&sheet.header).filter(|(_, title)| column(title) == Some(at)).collect();
+            let [(found, _)] = titled[..] else {
+                let message = format!(
+                    "there must be one column named `{}`, and there are {}",
+                    COLUMNS[at][0],
+                    titled.len()
+                );
+                return Err(sheet.place(&sheet.header).error(message).help(SHAPE));
+            };
+            *place = found;
+        }
+        for row in sheet.body()? {
+            let line = row.position().map_or(1, |position| position.line() as usize);
+            labels.add(places.map(|at| row.get(at).unwrap_or_default()), line, file)?;
+        }
+        Ok(labels)
+    }
+
+    fn add(&mut self, cells: [&str; 3], line: usize, file: &Arc<Source>) -> Result<(), Problem> {
+        let [call, check, label] = cells.map(str::trim);
+        let outcome = match &*label.to_lowercase() {
+            "" => {
+                self.blank += 1;
+                return Ok(());
+            }
+            "pass" | "passed" | "yes" | "true" | "1" => Outcome::Pass,
+            "fail" | "failed" | "no" | "false" | "0" => Outcome::Fail,
+            "n/a" | "na" | "not applicable" => Outcome::NotApplicable,
+            _ => {
+                return Err(file
+                    .line(line)
+                    .error(format!("unknown label `{label}`"))
+                    .help("write pass, fail or n/a"));
+            }
+        };
+        let checks = self.by_call.entry(call.into()).or_default();
+        match checks.entry(check.into()).or_insert(Label { outcome, line }) {
+            first if first.outcome == outcome => Ok(()),
+            first => Err(file
+                .line(line)
+                .error(format!("line {} gives this call and check another label", first.line))
+                .help("keep one of them")),
+        }
+    }
+}

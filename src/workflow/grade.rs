@@ -1,0 +1,94 @@
+//! `ringers grade`: today's checks on an earlier run's calls. It needs no agent.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::grading::Pass;
+use super::purse::Purse;
+use super::signals::Signals;
+use super::{Context, Exit, Stop, gate_exit, starter};
+use crate::grade::{Grading, Judge};
+use crate::project::{self, Overlays, ROOT_FILE};
+use crate::record::{Call, Grade, Limits, Manifest};
+use crate::report::{self, Commands, flips_text};
+use crate::settings::{Files, suggest};
+use crate::stats::flips::Flips;
+
+pub async fn grade(
+    context: &Context,
+    run: &Path,
+    only: &[String],
+    limits: Limits,
+) -> Result<Exit, Stop> {
+    let folder = context.open(run)?;
+    let _lock = folder.lock()?;
+    let mut manifest = folder.manifest()?;
+    let grading = &load(context, &manifest)?;
+    grading.sign(&mut manifest);
+    let narrowed: BTreeMap<_, _> =
+        manifest.scenarios.keys().map(|id| (&**id, grading.checks(id).only(only))).collect();
+    let is_judged = |id: &&str| {
+        if only.is_empty() { grading.checks(id).has_judged() } else { narrowed[id].has_judged() }
+    };
+    let judge = grading.judge_for(narrowed.keys().copied().filter(is_judged));
+    let mut signals = judge.map(|_| Signals::catch()).transpose().map_err(Stop::no_verdict)?;
+    let pass = Pass {
+        grading,
+        folder: &folder,
+        manifest: &manifest,
+        judge: judge.zip(signals.as_mut()),
+        purse: Purse::new(limits, [None, None, judge.map(Judge::price)])?,
+    };
+
+    if only.is_empty() {
+        let (tally, was_interrupted) = pass.regrade().await?;
+        let summary = tally.summary(&manifest);
+        folder.write_manifest(&manifest)?;
+        report::write_all(&folder, &manifest, &summary)?;
+        context.conclude(&folder, &manifest, &summary);
+        return Ok(if was_interrupted { Exit::Interrupted } else { gate_exit(&summary) });
+    }
+    let known: BTreeSet<_> = narrowed.keys().flat_map(|id| grading.checks(id).names()).collect();
+    if let Some(name) = only.iter().find(|name| !known.contains(name.as_str())) {
+        let help = suggest(name, known);
+        return Err(Stop::bad_input(format!(
+            "no check named `{name}` applies to this run\n  help: {help}"
+        )));
+    }
+    let (mut flips, shared) = (Flips::default(), grading.shared.only(only));
+    let compare = |call: Call, old: Grade, mut new: Grade| {
+        let kept =
+            old.checks.iter().filter(|result| !only.iter().any(|name| **name == *result.name));
+        let all = kept.chain(&new.checks).cloned().collect();
+        new.verdict = grading.checks(&call.scenario).conclude(&call, all).verdict;
+        flips.add(&old, new);
+        Ok(())
+    };
+    let was_interrupted =
+        pass.run(folder.graded_calls()?, |id| narrowed.get(id).unwrap_or(&shared), compare).await?;
+    context.print(&flips, || flips_text(&flips, &Commands::new(folder.path(), &manifest)));
+    Ok(if was_interrupted { Exit::Interrupted } else { Exit::Success })
+}
+
+/// The run's own profile, gate and judge stand, under any that are given now.
+fn load(context: &Context, manifest: &Manifest) -> Result<Grading, Stop> {
+    let run = &manifest.invocation;
+    let bears_on_grades = |change: &&String| {
+        ["gate.", "judge."].iter().any(|table| change.starts_with(table))
+            && !change.contains(crate::settings::MASK)
+    };
+    let overlays = Overlays {
+        assignments: run
+            .set
+            .iter()
+            .filter(bears_on_grades)
+            .chain(&context.overlays.assignments)
+            .cloned()
+            .collect(),
+        inherited_profile: run.profile.clone(),
+        ..context.overlays.clone()
+    };
+    let is_demo = run.verb == "demo" && !context.dir.join(ROOT_FILE).exists();
+    let files = if is_demo { Files::Embedded(starter::files()) } else { context.files()? };
+    Ok(super::warned(project::load_grading(files, &context.dir.join(".env"), &overlays))?.0)
+}
