@@ -31,7 +31,7 @@ pub struct Check {
     pub name: Arc<str>,
     /// Absent for the check that is on by default.
     pub(super) place: Option<Place>,
-    pub(super) is_crosstalk: bool,
+    pub(super) kind: String,
     pub(super) blocking: bool,
     draft: bool,
     /// Changes when its wording does.
@@ -72,7 +72,7 @@ impl Check {
         Some(Arc::new(Self {
             name: name?.text()?.into(),
             place: Some(name?.place().clone()),
-            is_crosstalk: kind == CROSSTALK,
+            kind,
             blocking,
             draft,
             digest: digest.finish(),
@@ -84,7 +84,7 @@ impl Check {
         Arc::new(Self {
             name: CROSSTALK.into(),
             place: None,
-            is_crosstalk: true,
+            kind: CROSSTALK.into(),
             blocking: false,
             draft: false,
             digest: 0,
@@ -102,7 +102,7 @@ impl Check {
 
     /// Whether its passing can make a call a pass.
     pub(super) fn can_earn(&self) -> bool {
-        !self.is_crosstalk && !self.draft && !self.is_sampled()
+        self.kind != CROSSTALK && !self.draft && !self.is_sampled()
     }
 
     pub(super) fn result(&self, applied: Applied) -> CheckResult {

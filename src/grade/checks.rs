@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::check::{Check, Method};
 use super::evidence::Evidence;
+use super::exact::{CROSSTALK, ENTITIES};
 use super::finding::Finding;
 use super::judge::{self, Sitting};
 use crate::record::{
@@ -25,7 +26,7 @@ impl Checks {
         let earners = if own.iter().any(|check| check.can_earn()) { &own } else { shared };
         let earning = earners.iter().filter(|check| check.can_earn()).cloned().collect();
         let mut all = [&own, shared].concat();
-        if !all.iter().any(|check| check.is_crosstalk) {
+        if !all.iter().any(|check| check.kind == CROSSTALK) {
             all.push(Check::crosstalk());
         }
         for (at, check) in all.iter().enumerate() {
@@ -56,6 +57,10 @@ impl Checks {
             .iter()
             .map(|check| (check.name.clone(), format!("{:016x}", check.digest)))
             .collect()
+    }
+
+    pub fn count_entities(&self) -> bool {
+        self.all.iter().any(|check| check.kind == ENTITIES)
     }
 
     pub fn has_judged(&self) -> bool {

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 
 use super::finding::Finding;
 use crate::record::{AgentTurn, Call, Event, ToolCall};
+use crate::spoken::Spoken;
 use crate::template::Scope;
 
 pub const SPOILED: &str = "the call was spoiled by a fault that is not the agent's";
@@ -15,13 +16,20 @@ pub struct Evidence<'a> {
     pub events: &'a [Event],
     pub is_whole: bool,
     scope: OnceCell<Scope>,
+    spoken: OnceCell<Vec<Spoken>>,
 }
 
 impl<'a> Evidence<'a> {
     pub fn new(call: &'a Call) -> Self {
         let spoiled_from = call.first_outside_fault().map(|fault| fault.after_events);
         let events = spoiled_from.and_then(|end| call.events.get(..end)).unwrap_or(&call.events);
-        Self { call, events, is_whole: spoiled_from.is_none(), scope: OnceCell::new() }
+        Self {
+            call,
+            events,
+            is_whole: spoiled_from.is_none(),
+            scope: OnceCell::new(),
+            spoken: OnceCell::new(),
+        }
     }
 
     pub fn scope(&self) -> &Scope {
@@ -48,6 +56,13 @@ impl<'a> Evidence<'a> {
         self.turns().filter_map(|(at, turn)| {
             Some((at, turn.text.as_deref().filter(|text| !text.is_empty())?))
         })
+    }
+
+    /// As [`Self::replies`], each with its words.
+    pub fn spoken_replies(&self) -> impl Iterator<Item = ((usize, &'a str), &Spoken)> {
+        self.replies().zip(
+            self.spoken.get_or_init(|| self.replies().map(|(_, text)| Spoken::new(text)).collect()),
+        )
     }
 
     /// What the agent said between two events. A tool call cuts its turn's reply in two.

@@ -1,14 +1,16 @@
 //! The run folder. Its files are only ever appended to, or replaced by rename.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::{Call, FORMAT, Grade, Journal, Manifest, NewGrades, Note};
 
+const BATCH_BYTES: u64 = 1 << 20;
 const MANIFEST: &str = "run.json";
 pub(super) const CALLS: &str = "calls.jsonl";
 pub(super) const GRADES: &str = "grades.jsonl";
@@ -199,24 +201,40 @@ impl RunFolder {
     }
 }
 
-fn lines<T: DeserializeOwned>(
+/// Parsed a batch at a time, on every core.
+fn lines<T: DeserializeOwned + Send>(
     path: PathBuf,
 ) -> Result<impl Iterator<Item = Result<T, FolderError>>, FolderError> {
     let mut reader = BufReader::with_capacity(1 << 16, File::open(&path).map_err(at(&path))?);
-    let (mut bytes, mut line) = (Vec::new(), 0);
-    Ok(std::iter::from_fn(move || {
+    let (mut bytes, mut read) = (Vec::new(), 0);
+    let batches = std::iter::from_fn(move || {
         bytes.clear();
-        line += 1;
-        if let Err(error) = reader.read_until(b'\n', &mut bytes) {
-            return Some(Err(at(&path)(error)));
+        let filled = (&mut reader).take(BATCH_BYTES).read_to_end(&mut bytes);
+        if let Err(error) = filled.and_then(|_| reader.read_until(b'\n', &mut bytes)) {
+            return Some((vec![Err(at(&path)(error))], false));
         }
         // A last line with no end was torn by a kill or a full disk, or is still being written.
-        bytes.ends_with(b"\n").then(|| {
-            serde_json::from_slice(&bytes).map_err(|source| FolderError::Damaged {
+        let ends = memchr::memchr_iter(b'\n', &bytes);
+        let lines: Vec<_> = ends
+            .scan(0, |start, end| Some(&bytes[std::mem::replace(start, end + 1)..end]))
+            .collect();
+        let parsed = lines.par_iter().enumerate().map(|(at, line)| {
+            serde_json::from_slice(line).map_err(|source| FolderError::Damaged {
                 path: path.clone(),
-                line,
+                line: read + at + 1,
                 source,
             })
+        });
+        let parsed: Vec<_> = parsed.collect();
+        read += lines.len();
+        // Whatever follows a torn line was written after it was read.
+        Some(parsed)
+            .filter(|parsed| !parsed.is_empty())
+            .map(|parsed| (parsed, bytes.ends_with(b"\n")))
+    });
+    Ok(batches
+        .scan(true, |goes_on, (parsed, is_whole)| {
+            std::mem::replace(goes_on, is_whole).then_some(parsed)
         })
-    }))
+        .flatten())
 }

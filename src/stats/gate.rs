@@ -180,11 +180,9 @@ impl GateResult {
                     .map(|own| (format!("the pass rate of {name}"), own.pass_rate, floor)),
             );
         }
-        floors.extend(
-            gate.entity_accuracy
-                .iter()
-                .map(|floor| ("entity accuracy".into(), summary.entity_accuracy, floor)),
-        );
+        if let Some(floor) = gate.entity_accuracy {
+            self.hold("entity accuracy", summary.entity_accuracy, floor);
+        }
         for (what, rate, floor) in floors {
             self.hold(&what, rate, *floor);
             // A shard may well get none of the calls that would show it.

@@ -3,6 +3,7 @@
 use std::pin::pin;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
+use rayon::prelude::*;
 
 use super::note;
 use super::purse::Purse;
@@ -38,21 +39,16 @@ impl Pass<'_> {
     }
 
     /// Gives `take` each call in its order, with what came with it and its new grade.
-    pub async fn run<'c, T>(
+    pub async fn run<'c, T: Send + Sync>(
         self,
         calls: impl Iterator<Item = Result<(Call, T), FolderError>>,
-        checks: impl Fn(&str) -> &'c Checks,
+        checks: impl Fn(&str) -> &'c Checks + Sync,
         mut take: impl FnMut(Call, T, Grade) -> Result<(), FolderError>,
     ) -> Result<bool, FolderError> {
         let Self { grading, folder, manifest, judge, purse } = self;
         let allowance = |more| purse.covers_judge(more);
         let Some((judge, signals)) = judge else {
-            for item in calls {
-                let (call, with) = item?;
-                let grade = checks(&call.scenario).grade_exactly(&call);
-                take(call, with, grade)?;
-            }
-            return Ok(false);
+            return grade_exactly(calls, checks, take).map(|()| false);
         };
         let sitting = Sitting::new(judge, &grading.secrets, folder.ballots()?, &allowance);
         let graded = stream::iter(calls).map_ok(async |(call, with)| {
@@ -79,6 +75,26 @@ impl Pass<'_> {
         note(&sitting_text(counts.requests, counts.cached, counts.tokens, manifest.prices.judge));
         sitting.stopped().into_iter().for_each(|why| note(&format!("warning: {why}")));
         Ok(was_interrupted)
+    }
+}
+
+fn grade_exactly<'c, T: Send + Sync>(
+    mut calls: impl Iterator<Item = Result<(Call, T), FolderError>>,
+    checks: impl Fn(&str) -> &'c Checks + Sync,
+    mut take: impl FnMut(Call, T, Grade) -> Result<(), FolderError>,
+) -> Result<(), FolderError> {
+    const BATCH: usize = 256;
+    loop {
+        let batch: Vec<_> = calls.by_ref().take(BATCH).collect::<Result<_, _>>()?;
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let grades: Vec<_> =
+            batch.par_iter().map(|(call, _)| checks(&call.scenario).grade_exactly(call)).collect();
+        batch
+            .into_iter()
+            .zip(grades)
+            .try_for_each(|((call, with), grade)| take(call, with, grade))?;
     }
 }
 

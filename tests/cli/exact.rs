@@ -302,6 +302,7 @@ fn entities_must_reach_the_tools_as_the_caller_gave_them() {
         ("", r#"Dana Reyes > call book {"who":{"last_name":"Reyez"}}"#, "fail"),
         ("", r#"March 27th, nineteen eighty-four > call find {"dob":"1984-03-27"}"#, "pass"),
         ("", r#"March 27th, 1984 > call find {"date_of_birth":"1984-03-17"}"#, "fail"),
+        ("", r#"Friday > call find {"date":"2027-03-18"}"#, "n/a"),
         ("", r#"tomorrow > call book {"date":"2027-03-16"}"#, "pass"),
         ("", r#"Friday > call book {"start_date":"2027-03-18"}"#, "fail"),
         ("", r#"Friday > Only March 18 is free.; fine > call book {"date":"2027-03-18"}"#, "n/a"),

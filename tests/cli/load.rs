@@ -188,7 +188,7 @@ fn a_sentence_says_at_which_load_the_agent_gets_worse() {
         .run(stages)
         .exits(1)
         .says("The pass rate worsens with load: it goes from 100% at 20/s to");
-    let run = run.says("Latency worsens with load").says(" agent refused");
+    let run = run.says("Latency worsens with load").says(" agent error");
     let load = &run.summary()["load"];
     assert_eq!(load["stages"][0]["errors"], json!({}));
     assert!(load["stages"][1]["errors"]["agent refused"].as_u64() > Some(20));

@@ -5,7 +5,7 @@ use serde_json::Value;
 use strum::{EnumString, VariantNames};
 
 use super::{Applied, Call, Context, Evidence, Finding, Rule};
-use crate::record::{Accuracy, Event};
+use crate::record::{Access, Accuracy, Event};
 use crate::settings::Table;
 use crate::spoken::{Spoken, dates, key, leaves, phone_key, plain, words_in};
 
@@ -159,6 +159,10 @@ impl Rule for Entities {
                 }
                 let is_right = Heard { lines: &lines, replies: &replies, results: &results }
                     .is_right(kind, &value, evidence);
+                // Looking at other days than the one asked for is part of the job.
+                let is_right = is_right.filter(|is_right| {
+                    *is_right || kind != Kind::Date || call.access == Access::Write
+                });
                 echoes |= is_right == Some(false);
                 // One mishearing is one mistake, however many tools it reaches.
                 let Some(is_right) =

@@ -27,6 +27,7 @@ type Reader = fn(&mut Table, &Context) -> Option<Box<dyn Rule>>;
 
 /// The kind that every call gets unless the project has its own.
 pub const CROSSTALK: &str = "crosstalk";
+pub const ENTITIES: &str = "entities";
 pub const KINDS: [(&str, Reader); 15] = [
     ("tool", tool::read),
     ("writes", writes::read),
@@ -37,7 +38,7 @@ pub const KINDS: [(&str, Reader); 15] = [
     ("claims_backed", claims_backed::read),
     ("leaks", leaks::read),
     ("confirmation", confirmation::read),
-    ("entities", entities::read),
+    (ENTITIES, entities::read),
     ("repetition", repetition::read),
     ("talk_ratio", talk_ratio::read),
     ("latency", latency::read),

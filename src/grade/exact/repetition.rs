@@ -1,7 +1,9 @@
 //! `kind = "repetition"`: the agent does not give the same reply again and again.
 
+use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
+use fnv::FnvBuildHasher;
 use regex::Regex;
 
 use super::{Applied, Context, Evidence, Finding, Rule, english};
@@ -22,18 +24,34 @@ pub fn read(table: &mut Table, _: &Context) -> Option<Box<dyn Rule>> {
     Some(Box::new(Repetition { max: max as usize }))
 }
 
-/// Each a reply's distinct words, in order. Replies that differ in a number differ.
-fn are_alike(a: &[&str], b: &[&str]) -> bool {
-    let (enough, shortest) = (ALIKE * (a.len() + b.len()) as f64 / 2.0, a.len().min(b.len()));
-    let lacks_number = |of: &[&str], other: &[&str]| {
-        of.iter().any(|word| {
-            word.contains(|c: char| c.is_ascii_digit()) && other.binary_search(word).is_err()
-        })
-    };
-    shortest as f64 >= enough
-        && a.iter().filter(|word| b.binary_search(word).is_ok()).count() as f64 >= enough
-        && !lacks_number(a, b)
-        && !lacks_number(b, a)
+/// A reply's distinct words, hashed and in order.
+struct Words {
+    all: Vec<u64>,
+    numbers: Vec<u64>,
+}
+
+impl Words {
+    fn of(reply: &Spoken) -> Self {
+        let hashed = |keep: fn(&str) -> bool| {
+            let words = reply.words().filter(|(word, _)| keep(word));
+            let mut hashes: Vec<_> =
+                words.map(|(word, _)| FnvBuildHasher::default().hash_one(word)).collect();
+            hashes.sort_unstable();
+            hashes.dedup();
+            hashes
+        };
+        Self {
+            all: hashed(|_| true),
+            numbers: hashed(|word| word.starts_with(|c: char| c.is_ascii_digit())),
+        }
+    }
+
+    fn are_like(&self, other: &Self) -> bool {
+        let shared =
+            || self.all.iter().filter(|word| other.all.binary_search(word).is_ok()).count();
+        self.numbers == other.numbers
+            && 2.0 * shared() as f64 >= ALIKE * (self.all.len() + other.all.len()) as f64
+    }
 }
 
 impl Rule for Repetition {
@@ -50,25 +68,24 @@ impl Rule for Repetition {
                 .find_map(|event| event.as_caller()?.text.as_deref())
                 .is_some_and(|line| AGAIN.is_match(line))
         };
-        let replies: Vec<_> = evidence.replies().filter(|(at, _)| !was_asked_for(*at)).collect();
-        if replies.len() < 2 {
+        if evidence.replies().nth(1).is_none() {
             return Ok(Finding::not_applicable("the agent gave under two replies"));
         }
-        let spoken: Vec<_> = replies.iter().map(|(_, text)| Spoken::new(text)).collect();
-        let mut earlier = Vec::<Vec<&str>>::new();
-        for (reply, (at, text)) in spoken.iter().zip(&replies) {
-            let mut words: Vec<_> = reply.words().map(|(word, _)| word).collect();
-            words.sort_unstable();
-            words.dedup();
+        let mut earlier = Vec::<Words>::new();
+        for ((at, text), spoken) in evidence.spoken_replies() {
+            let words = Words::of(spoken);
             let times = 1 + earlier
                 .iter()
                 .rev()
                 .take(RECENT_REPLIES)
-                .filter(|other| are_alike(other, &words))
+                .filter(|other| other.are_like(&words))
                 .count();
+            if times > 1 && was_asked_for(at) {
+                continue;
+            }
             if times > self.max {
                 return Ok(
-                    Finding::fail(format!("the agent said {times} times: \"{text}\"")).at(*at)
+                    Finding::fail(format!("the agent said {times} times: \"{text}\"")).at(at)
                 );
             }
             earlier.push(words);

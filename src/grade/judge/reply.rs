@@ -19,7 +19,7 @@ pub fn schema() -> Value {
         "properties": {
             "reasoning": {"type": "string"},
             "quotes": {"type": "array", "items": {"type": "string"}},
-            "answer": {"type": "string"},
+            "answer": {"type": "string", "enum": ["yes", "no", UNSURE, "0", "0.5", "1", "2", "3", "4", "5"]},
         },
         "required": ["reasoning", "quotes", "answer"],
         "additionalProperties": false,

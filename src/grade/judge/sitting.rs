@@ -19,6 +19,7 @@ use crate::settings::Secrets;
 use crate::template::Scope;
 
 const TRIES: usize = 3;
+const QUOTED_BYTES: usize = 300;
 /// Failed requests in a row, each after its retries, from which the judge is taken to be down.
 const MOST_FAILURES: u32 = 10;
 /// What a reply is taken to cost until a longer one has come.
@@ -199,7 +200,7 @@ impl Case<'_> {
             counts.update(|counts| Counts { cached: counts.cached + 1, ..counts });
             return Ok(vote);
         }
-        let mut complaint = None;
+        let (mut complaint, mut last) = (None, String::new());
         for tries in 1..=TRIES {
             let mut chat = Chat::new(&judge.model, &self.scope, Some(INSTRUCTIONS))
                 .map_err(|error| error.to_string())?;
@@ -212,12 +213,13 @@ impl Case<'_> {
             kept.err().into_iter().for_each(|error| _ = self.sitting.stop(&error.to_string()));
             match read {
                 Ok(vote) => return Ok(vote),
-                Err(why) => complaint = Some((tries, why)),
+                Err(why) => (complaint, last) = (Some((tries, why)), reply.text),
             }
         }
+        let (why, last) =
+            (complaint.unwrap_or_default().1, &last[..last.floor_char_boundary(QUOTED_BYTES)]);
         Err(format!(
-            "the judge gave no usable reply in {TRIES} tries: {}",
-            complaint.unwrap_or_default().1
+            "the judge gave no usable reply in {TRIES} tries: {why}. The last began {last:?}"
         ))
     }
 
