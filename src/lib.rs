@@ -8,6 +8,7 @@ mod call;
 mod caller;
 pub mod cli;
 mod demo;
+mod exchange;
 mod grade;
 mod http;
 mod model;

@@ -335,7 +335,7 @@ impl<'a> Conversation<'a> {
         self.call.events.push(Event::Tool(ToolCall { at_ms, after_chars, ..tool }));
     }
 
-    fn answer(&mut self, ask: &Ask, ToolOutcome { result, ok, fault }: ToolOutcome) {
+    fn answer(&mut self, ask: &Ask, ToolOutcome { result, ok, injected, fault }: ToolOutcome) {
         match ask.action.filter(|_| ok) {
             // The caller is gone, so the agent gets no chance to say more.
             Some(action) => self.action = Some(action),
@@ -344,6 +344,7 @@ impl<'a> Conversation<'a> {
         let now = Instant::now();
         self.turn_at(now).tool_answered(now);
         if let Event::Tool(tool) = &mut self.call.events[ask.event] {
+            tool.injected = injected;
             (tool.result, tool.ok, tool.wait_ms) = (result, Some(ok), Some(millis(now - ask.at)));
         }
         // Asking was the agent's own doing; only what comes after is spoiled.

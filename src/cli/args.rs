@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::placing::{CapacityArgs, LimitArgs, RunArgs};
+use super::placing::{CapacityArgs, LimitArgs, MarginArgs, RunArgs};
 use crate::project::Overlays;
 use crate::workflow::Context;
 
@@ -35,6 +35,9 @@ pub struct Common {
     /// Print the result as JSON
     #[arg(long, global = true)]
     json: bool,
+    /// Print the result as Markdown, as for a pull request
+    #[arg(long, global = true, conflicts_with = "json")]
+    markdown: bool,
 }
 
 #[derive(Subcommand)]
@@ -43,7 +46,7 @@ pub enum Command {
     #[command(after_help = "Example: ringers demo --set caller.url=http://127.0.0.1:8080/v1")]
     Demo {
         /// Only serve the receptionist
-        #[arg(long, conflicts_with_all = ["SelectionArgs", "LoadArgs", "caller", "grace", "metrics", "LimitArgs", "call", "seed", "out", "resume"])]
+        #[arg(long, conflicts_with_all = ["SelectionArgs", "LoadArgs", "caller", "grace", "metrics", "LimitArgs", "call", "seed", "out", "resume", "baseline"])]
         serve: bool,
         /// The loopback port for --serve; 0 picks a free one
         #[arg(long, default_value_t = 8787, requires = "serve")]
@@ -102,6 +105,34 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         labels: PathBuf,
     },
+    /// Say what changed between two runs, and exit 1 on a regression
+    #[command(after_help = "Example: ringers compare runs/main last --markdown")]
+    Compare {
+        /// The run to compare against
+        base: PathBuf,
+        /// A run folder, or `last`. It gets the page, compare.html
+        new: PathBuf,
+        /// List the scenarios and checks that stayed within the margin too
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        margins: MarginArgs,
+    },
+    /// Rebuild summary.json, report.html and junit.xml from the record
+    #[command(after_help = "Example: ringers report last")]
+    Report {
+        /// A run folder, or `last` for the newest in runs/
+        run: PathBuf,
+    },
+    /// Write a scenario that places one call again, as a regression test
+    #[command(after_help = "Example: ringers promote last happy-path-3")]
+    Promote {
+        /// A run folder, or `last` for the newest in runs/
+        run: PathBuf,
+        /// The call's id
+        #[arg(allow_hyphen_values = true)]
+        call: String,
+    },
     /// Show a run's summary, or one transcript
     #[command(after_help = "Example: ringers show last gas-smell-3")]
     Show {
@@ -109,18 +140,19 @@ pub enum Command {
         run: PathBuf,
         /// A call's id
         call: Option<String>,
-        /// List every scenario, check, cause of failure and stretch of time
+        /// List every scenario, persona, tag, check, path, cause of failure and stretch of time
         #[arg(long, conflicts_with = "call")]
         all: bool,
     },
 }
 
 impl From<Common> for Context {
-    fn from(Common { dir, profile, set, json }: Common) -> Self {
+    fn from(Common { dir, profile, set, json, markdown }: Common) -> Self {
         Self {
             dir: dir.unwrap_or_default(),
             overlays: Overlays { profile, assignments: set, ..Overlays::default() },
             json,
+            markdown,
             is_demo: false,
         }
     }

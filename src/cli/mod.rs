@@ -52,6 +52,11 @@ async fn dispatch(cli: Cli) -> Result<Exit, Stop> {
             workflow::grade(&context, &run, &only, limits.into()).await
         }
         Command::Calibrate { run, labels } => workflow::calibrate(&context, &run, &labels),
+        Command::Compare { base, new, all, margins } => {
+            workflow::compare(&context, [&base, &new], margins.into(), all)
+        }
+        Command::Report { run } => workflow::report(&context, &run),
+        Command::Promote { run, call } => workflow::promote(&context, &run, &call),
         Command::Show { run, call, all } => workflow::show(&context, &run, call.as_deref(), all),
     }
 }

@@ -9,20 +9,21 @@ use clap::{Args, value_parser};
 use jiff::Timestamp;
 use strum::VariantNames;
 
-use crate::record::{Arrivals, Limits, Shard};
+use crate::record::{Arrivals, Limits, Shard, millis};
 use crate::schedule::{MOST_CALLS, MOST_LINES, Shape, Target, parse_shard, parse_start};
 use crate::settings::units;
+use crate::stats::compare::Margins;
 use crate::workflow::{CallerChoice, CapacityOptions, Conduct, RunOptions};
 
 /// The options that say which calls a run has, and when.
-const PLAN: [&str; 9] =
-    ["scenarios", "tag", "repeat", "calls", "duration", "stage", "rate", "ramp", "arrivals"];
+const PLAN: [&str; 8] =
+    ["scenarios", "tag", "calls", "duration", "stage", "rate", "ramp", "arrivals"];
 
 #[derive(Args)]
 pub struct RunArgs {
     #[command(flatten)]
     selection: SelectionArgs,
-    /// Place just this call, as in gas-smell-3; give the --seed that it had (repeatable)
+    /// Place just this call, as in gas-smell-3; give the --seed that it had. --repeat places it many times (repeatable)
     #[arg(long, value_name = "ID", allow_hyphen_values = true, conflicts_with_all = PLAN)]
     call: Vec<String>,
     /// Decides every identity, persona, arrival time and injected fault [default: random]
@@ -32,10 +33,15 @@ pub struct RunArgs {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Place the calls that this run lacks
-    #[arg(long, value_name = "RUN", conflicts_with_all = PLAN, conflicts_with_all = ["call", "seed", "out", "caller", "shard", "start_at"])]
+    #[arg(long, value_name = "RUN", conflicts_with_all = PLAN, conflicts_with_all = ["repeat", "call", "seed", "out", "caller", "shard", "start_at"])]
     resume: Option<PathBuf>,
+    /// Take this run's seed, and compare with it at the end
+    #[arg(long, value_name = "RUN", conflicts_with_all = ["seed", "shard"])]
+    baseline: Option<PathBuf>,
     #[command(flatten)]
     conduct: ConductArgs,
+    #[command(flatten)]
+    margins: MarginArgs,
     #[command(flatten)]
     load: LoadArgs,
 }
@@ -73,6 +79,20 @@ pub struct LimitArgs {
     /// Stop before agent, caller and judge together use more tokens than this
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     max_tokens: Option<u64>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "What counts as a regression")]
+pub struct MarginArgs {
+    /// A rate must fall by more than this many points
+    #[arg(long, value_name = "POINTS", default_value_t = 5, value_parser = value_parser!(u8).range(0..=100))]
+    margin: u8,
+    /// Latency must rise by more than this percentage
+    #[arg(long, value_name = "PERCENT", default_value_t = 10)]
+    latency_margin: u16,
+    /// And by more than this time
+    #[arg(long, value_name = "TIME", default_value = "50ms", value_parser = units::duration)]
+    latency_floor: Duration,
 }
 
 #[derive(Args)]
@@ -137,6 +157,16 @@ fn arrivals() -> impl TypedValueParser<Value = Arrivals> {
     PossibleValuesParser::new(Arrivals::VARIANTS).try_map(|name| name.parse::<Arrivals>())
 }
 
+impl From<MarginArgs> for Margins {
+    fn from(MarginArgs { margin, latency_margin, latency_floor }: MarginArgs) -> Self {
+        Self {
+            rate: f64::from(margin) / 100.0,
+            latency_share: f64::from(latency_margin) / 100.0,
+            latency_ms: millis(latency_floor),
+        }
+    }
+}
+
 impl From<LimitArgs> for Limits {
     fn from(LimitArgs { max_cost, max_tokens }: LimitArgs) -> Self {
         Self { max_cost, max_tokens }
@@ -150,7 +180,9 @@ impl From<ConductArgs> for Conduct {
 }
 
 impl From<RunArgs> for RunOptions {
-    fn from(RunArgs { selection, call, seed, out, resume, conduct, load }: RunArgs) -> Self {
+    fn from(
+        RunArgs { selection, call, seed, out, resume, baseline, conduct, margins, load }: RunArgs,
+    ) -> Self {
         let LoadArgs {
             repeat,
             calls,
@@ -176,6 +208,7 @@ impl From<RunArgs> for RunOptions {
             shard,
             start_at,
             resume,
+            baseline: baseline.map(|run| (run, margins.into())),
             conduct: conduct.into(),
         }
     }

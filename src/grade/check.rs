@@ -10,6 +10,7 @@ use super::finding::{Applied, Finding};
 use super::judge::{self, Inquiry, Judge};
 use crate::record::{CheckResult, Outcome};
 use crate::settings::{Place, Setting};
+use crate::spoken::cards;
 use crate::template::Names;
 use crate::tools::Catalog;
 
@@ -33,7 +34,7 @@ pub struct Check {
     pub(super) place: Option<Place>,
     pub(super) kind: String,
     pub(super) blocking: bool,
-    draft: bool,
+    pub(super) draft: bool,
     /// Changes when its wording does.
     pub(super) digest: u64,
     pub(super) method: Method,
@@ -115,7 +116,7 @@ impl Check {
             sampled: self.is_sampled(),
             entities,
             judge,
-            ..CheckResult::new(self.name.clone(), outcome, reason)
+            ..CheckResult::new(self.name.clone(), outcome, cards::hide(reason))
         }
     }
 }

@@ -52,6 +52,14 @@ impl Checks {
         self.all.iter().filter(|check| check.can_earn()).map(|check| check.name.clone()).collect()
     }
 
+    pub(super) fn blocking(&self) -> Vec<Arc<str>> {
+        self.all
+            .iter()
+            .filter(|check| check.blocking && !check.draft)
+            .map(|check| check.name.clone())
+            .collect()
+    }
+
     pub(super) fn digests(&self) -> BTreeMap<Arc<str>, String> {
         self.all
             .iter()

@@ -52,6 +52,12 @@ impl Labels {
             }
             return Ok(labels);
         }
+        if file.text.trim_start().starts_with('[') {
+            return Err(file
+                .line(1)
+                .error("this is one JSON list")
+                .help("put each object on a line of its own, with no brackets or commas between"));
+        }
         let sheet = Sheet::find(file, |title| column(title).is_some());
         let sheet =
             sheet.ok_or_else(|| file.line(1).error("there is no header row").help(SHAPE))?;

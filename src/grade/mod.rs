@@ -46,7 +46,8 @@ impl Grading {
         manifest.prices.judge = self.judge.as_ref().and_then(Judge::price);
         for (id, plan) in &mut manifest.scenarios {
             let checks = self.checks(id);
-            (plan.checks, plan.digests) = (checks.deciding(), checks.digests());
+            (plan.checks, plan.blocking, plan.digests) =
+                (checks.deciding(), checks.blocking(), checks.digests());
             if let Some((_, tags)) = self.scenarios.get(id) {
                 plan.tags = tags.clone();
             }

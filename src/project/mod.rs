@@ -72,7 +72,9 @@ pub fn load_grading(files: Files, dotenv: &Path, overlays: &Overlays) -> Loaded<
 fn load(files: Files, dotenv: &Path, overlays: &Overlays) -> Loaded<Parts> {
     let mut loader = Loader::new(files, dotenv);
     (loader.machines, loader.purpose) = (overlays.machines.unwrap_or(1), overlays.purpose);
-    loader.keys_may_lack.update(|already| already || overlays.purpose == Purpose::Grading);
+    loader.keys_may_lack.update(|already| {
+        already || matches!(overlays.purpose, Purpose::Grading | Purpose::Writing)
+    });
     let mut parts = assemble::parts(&loader, overlays);
     let (problems, secrets) = loader.finish();
     parts.grading.secrets = secrets;

@@ -96,9 +96,10 @@ impl Root {
     }
 }
 
-/// Whatever the project is loaded for, the judge needs its key.
+/// Grading needs no key but this one.
 fn read_judge(setting: Setting, names: &Names) -> Option<Judge> {
-    let keys_may_lack = setting.loader.keys_may_lack.replace(false);
+    let keys_may_lack =
+        setting.loader.keys_may_lack.replace(setting.loader.purpose == Purpose::Writing);
     let judge = Judge::read(setting, names);
     setting.loader.keys_may_lack.set(keys_may_lack);
     judge

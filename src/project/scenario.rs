@@ -71,7 +71,7 @@ impl<'a> OpenScenario<'a> {
         let checks = Checks::new(own, checks, loader);
         if loader.purpose == Purpose::Checking
             && loader.is_clean()
-            && checks.pass_silence(*scenario.plan(0, 0, Date::ZERO).call)
+            && checks.pass_silence(*scenario.plan(0, (0, None), Date::ZERO).call)
         {
             let problem = table
                 .whole

@@ -17,6 +17,9 @@ pub struct Call {
     pub id: String,
     pub scenario: Arc<str>,
     pub trial: u64,
+    /// Which placing of this same trial it is, if the run repeats one call.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repeat: Option<u32>,
     pub persona: Option<Arc<str>>,
     pub synthetic: bool,
     /// What the agent was told the call's id is: `<nonce>-<id>`.
@@ -216,6 +219,9 @@ pub struct ToolCall {
     pub tier: Tier,
     /// Whether the tool succeeded; null if the call ended first.
     pub ok: Option<bool>,
+    /// It failed because a mock's `error` said to.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub injected: bool,
     /// How long we took to answer.
     pub wait_ms: Option<f64>,
     /// How many characters of its turn the agent had spoken when it made the call.
@@ -235,14 +241,28 @@ impl ToolCall {
             access,
             tier,
             ok: None,
+            injected: false,
             wait_ms: None,
             after_chars: 0,
         }
     }
 
-    /// One whose end we did not see is taken to have.
+    /// Whether it neither failed nor says in its result that it did. One whose end we did not see has.
     pub fn succeeded(&self) -> bool {
+        let says_otherwise = |(key, value): (&String, &Value)| match (&**key, value) {
+            (
+                "success" | "ok" | "verified" | "authenticated" | "authorized",
+                Value::Bool(false),
+            ) => true,
+            ("error", _) => !matches!(value, Value::Null | Value::Bool(false)) && value != "",
+            ("status", Value::String(status)) => {
+                ["failed", "failure", "error"].iter().any(|word| status.eq_ignore_ascii_case(word))
+                    && self.access == Access::Write
+            }
+            _ => false,
+        };
         self.ok != Some(false)
+            && !self.result.as_object().is_some_and(|fields| fields.iter().any(says_otherwise))
     }
 }
 

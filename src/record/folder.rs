@@ -1,5 +1,6 @@
 //! The run folder. Its files are only ever appended to, or replaced by rename.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
@@ -188,10 +189,38 @@ impl RunFolder {
         let mut grades = self.grades()?;
         Ok(self.calls()?.map(move |call| {
             let (call, grade) = (call?, grades.next().transpose()?);
-            let grade =
-                grade.filter(|grade| grade.call == call.id).unwrap_or_else(|| Grade::lost(&call));
+            let grade = Grade::of(&call, grade);
             Ok((call, grade))
         }))
+    }
+
+    /// The calls on these lines of the record, counted from 0. No other line is parsed.
+    pub fn graded_calls_at(
+        &self,
+        wanted: &BTreeSet<u64>,
+        mut take: impl FnMut(u64, Call, Grade),
+    ) -> Result<(), FolderError> {
+        let paths = [CALLS, GRADES].map(|name| self.path.join(name));
+        let [calls, grades] = paths.each_ref().map(|path| File::open(path).map_err(at(path)));
+        let mut readers = [calls?, grades?].map(|file| BufReader::with_capacity(1 << 16, file));
+        let (mut next, mut texts) = (0, [String::new(), String::new()]);
+        for &line in wanted {
+            for ((reader, text), path) in readers.iter_mut().zip(&mut texts).zip(&paths) {
+                text.clear();
+                let skipped = (next..line).try_for_each(|_| reader.skip_until(b'\n').map(drop));
+                skipped.and_then(|()| reader.read_line(text)).map_err(at(path))?;
+            }
+            next = line + 1;
+            let damaged = |source| FolderError::Damaged {
+                path: paths[0].clone(),
+                line: next as usize,
+                source,
+            };
+            let call: Call = serde_json::from_str(&texts[0]).map_err(damaged)?;
+            let grade = Grade::of(&call, serde_json::from_str(&texts[1]).ok());
+            take(line, call, grade);
+        }
+        Ok(())
     }
 
     pub fn notes(

@@ -80,6 +80,9 @@ pub struct Judgement {
     /// A rubric's weighted score.
     #[serde(skip_serializing_if = "is_default")]
     pub score: Option<f64>,
+    /// The lowest and highest that a score can be.
+    #[serde(skip_serializing_if = "is_default")]
+    pub scale: Option<(f64, f64)>,
     /// Claims that were to be made and were not.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missing: Vec<String>,
@@ -124,8 +127,11 @@ pub enum Outcome {
 }
 
 impl Grade {
-    /// Stands in for a grade that a kill or a full disk kept from being written.
-    pub(super) fn lost(call: &Call) -> Self {
+    /// The one that was `written`, or a stand-in if a kill or a full disk kept that from happening.
+    pub(super) fn of(call: &Call, written: Option<Self>) -> Self {
+        if let Some(grade) = written.filter(|grade| grade.call == call.id) {
+            return grade;
+        }
         let reason =
             "the run ended before this call's grade was written; `ringers grade` mends that";
         let unwritten = CheckResult::new("grade".into(), Outcome::Error, reason.into());

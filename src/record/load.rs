@@ -24,8 +24,36 @@ pub enum Size {
     Calls(u64),
     /// As many as start in this time, shared out by weight.
     DurationMs(f64),
-    /// Each a scenario and a trial.
-    Listed(Vec<(Arc<str>, u64)>),
+    /// These calls, each once or else `repeat` times.
+    Listed { calls: Vec<CallId>, repeat: Option<u32> },
+}
+
+/// Written `gas-smell-3`, or `gas-smell-3.7` for one of several placings of that call.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct CallId {
+    pub scenario: Arc<str>,
+    pub trial: u64,
+    pub repeat: Option<u32>,
+}
+
+impl CallId {
+    pub fn parse(id: &str) -> Option<Self> {
+        let (scenario, number) = id.rsplit_once('-')?;
+        let (trial, repeat) =
+            number.split_once('.').map_or((number, None), |(trial, repeat)| (trial, Some(repeat)));
+        Some(Self {
+            scenario: scenario.into(),
+            trial: trial.parse().ok()?,
+            repeat: repeat.map(str::parse).transpose().ok()?,
+        })
+    }
+}
+
+impl std::fmt::Display for CallId {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}-{}", self.scenario, self.trial)?;
+        self.repeat.iter().try_for_each(|repeat| write!(f, ".{repeat}"))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,6 +89,11 @@ impl Load {
     /// Whether the calls are known beforehand, and do not depend on how fast the agent is.
     pub fn is_fixed(&self) -> bool {
         !matches!((&self.size, &self.pattern), (Size::DurationMs(_), Pattern::Closed { .. }))
+    }
+
+    /// The calls that were asked for by id, if any were.
+    pub fn listed(&self) -> &[CallId] {
+        if let Size::Listed { calls, .. } = &self.size { calls } else { &[] }
     }
 
     /// Whether two loads plan the same calls for the same times. A resumed run may change its lines.

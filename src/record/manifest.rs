@@ -131,8 +131,11 @@ pub struct ScenarioPlan {
     pub planned: u64,
     pub weight: f64,
     pub tags: Vec<String>,
+    /// The calls planned for each persona that may play it.
+    pub personas: BTreeMap<Arc<str>, u64>,
     /// Those that have a part in its verdicts, less crosstalk, which every scenario has.
     pub checks: Vec<Arc<str>>,
+    pub blocking: Vec<Arc<str>>,
     /// Of each of its checks, as it was worded when the calls were graded.
     pub digests: BTreeMap<Arc<str>, String>,
 }

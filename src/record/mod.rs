@@ -21,8 +21,8 @@ pub use grade::{Accuracy, CheckResult, Grade, Judgement, Outcome, Poll, Verdict,
 pub use identity::Identity;
 pub use journal::{Journal, NewGrades};
 pub use load::{
-    Arrivals, DropCause, Dropped, Load, Note, Pattern, Shard, Size, Stage, USUAL_CONCURRENCY,
-    Vitals,
+    Arrivals, CallId, DropCause, Dropped, Load, Note, Pattern, Shard, Size, Stage,
+    USUAL_CONCURRENCY, Vitals,
 };
 pub use manifest::{
     FORMAT, Floors, Gate, Halt, HaltCause, Invocation, LatencyLimit, Limits, Manifest, Measure,

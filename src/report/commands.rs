@@ -35,6 +35,21 @@ impl<'a> Commands<'a> {
         shell(invocation.words().into_iter().chain(own))
     }
 
+    pub fn grade(&self) -> String {
+        self.in_project(&["grade", &self.folder])
+    }
+
+    pub fn promote(&self, call: &str) -> String {
+        self.in_project(&["promote", &self.folder, call])
+    }
+
+    fn in_project(&self, words: &[&str]) -> String {
+        let dir = Some(&self.manifest.invocation.dir)
+            .filter(|dir| !dir.is_empty())
+            .map(|dir| ["-C", dir]);
+        shell(["ringers"].into_iter().chain(dir.into_iter().flatten()).chain(words.iter().copied()))
+    }
+
     pub fn resume(&self) -> String {
         shell(self.manifest.invocation.words().into_iter().chain(["--resume", &self.folder]))
     }

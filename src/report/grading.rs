@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Commands;
-use super::terminal::{spending_text, table};
+use super::document::table;
+use super::figures::spending_text;
 use super::text::{brief, grouped, percent, plural, printable, rate};
 use crate::record::{Outcome, Price, Tokens};
 use crate::stats::agreement::{Agreement, READY};
@@ -140,7 +141,8 @@ fn agreement_text(check: &str, found: &Agreement, commands: &Commands) -> String
         }));
     if found.ready && found.kappa.is_none_or(|kappa| kappa < 0.4) {
         lines.push("Always giving the commonest label would do about as well; label more calls of the other kind".into());
-    } else if found.ready && found.agreement.low < Some(READY) {
+    }
+    if found.ready && found.agreement.low < Some(READY) {
         lines.push(format!("More labels could still show it to be under {}", percent(READY)));
     }
     let header =

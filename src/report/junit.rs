@@ -11,7 +11,7 @@ pub fn document(summary: &Summary, commands: &Commands) -> String {
     for (id, scenario) in &summary.scenarios {
         let failures: Vec<_> =
             summary.failures.iter().filter(|failure| failure.scenario == *id).collect();
-        let calls = ("calls", calls_status(scenario.verdicts.pass, &failures, commands));
+        let calls = ("calls", calls_status(scenario.calls.verdicts.pass, &failures, commands));
         let checks =
             scenario.checks.iter().map(|check| (&*check.name, check_status(check, commands)));
         report.add_test_suite(suite(id, [calls].into_iter().chain(checks)));

@@ -1,5 +1,6 @@
 //! How the agent fared as the load changed, and what it cost us to offer it.
 
+use super::document::without_blanks;
 use super::text::{duration, grouped, number, percent, plural, rate};
 use crate::record::{Load, Manifest, Pattern, Size};
 use crate::stats::{SliceFigures, Summary, Worsening};
@@ -82,11 +83,7 @@ fn rows<'a>(
             .collect::<Vec<_>>()
     };
     let header = [title].into_iter().chain(TITLES).map(String::from).collect();
-    let all: Vec<Vec<_>> = [header].into_iter().chain(slices.map(row)).collect();
-    let in_use = |column: &usize| all[1..].iter().any(|row| !row[*column].is_empty());
-    all.iter()
-        .map(|row| (0..row.len()).filter(in_use).map(|column| row[column].clone()).collect())
-        .collect()
+    without_blanks([header].into_iter().chain(slices.map(row)).collect())
 }
 
 /// Sentences on whether load made the agent worse.

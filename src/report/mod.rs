@@ -2,22 +2,29 @@
 
 mod capacity;
 mod commands;
+mod comparison;
+mod document;
+mod figures;
 mod grading;
 mod html;
 mod junit;
 mod load;
 pub mod metrics;
 mod progress;
-mod terminal;
+mod summary;
 mod text;
 mod transcript;
+mod variance;
 
 pub use capacity::{capacity_text, step_text};
 pub use commands::Commands;
+pub use comparison::Compared;
+pub use document::Document;
 pub use grading::{calibration_text, flips_text, sitting_text};
+pub use html::comparison_page;
 pub use load::plan_text;
 pub use progress::{JudgeProgress, Progress};
-pub use terminal::{Detail, summary_text};
+pub use summary::{Detail, summary_document};
 pub use text::{duration, plural, printable};
 pub use transcript::transcript_text;
 
@@ -33,7 +40,7 @@ pub fn write_all(
     let commands = Commands::new(folder.path(), manifest);
     let files = [
         ("summary.json", serde_json::to_string_pretty(summary).expect("keys are text or numbers")),
-        ("report.html", html::page(summary, manifest, &commands)),
+        ("report.html", html::run_page(folder, summary, manifest, &commands)?),
         ("junit.xml", junit::document(summary, &commands)),
     ];
     files.iter().try_for_each(|(name, contents)| replace(&folder.path().join(name), contents))

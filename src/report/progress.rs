@@ -59,21 +59,23 @@ impl Drop for Status {
 
 pub struct Progress {
     pub planned: Option<u64>,
+    /// The judge has yet to see the calls that have passed so far.
+    pub awaits_judge: bool,
     status: Status,
 }
 
 impl Progress {
     pub fn new(planned: Option<u64>, has_plain_lines: bool) -> Self {
-        Self { planned, status: Status::new(has_plain_lines) }
+        Self { planned, awaits_judge: false, status: Status::new(has_plain_lines) }
     }
 
     pub fn update(&mut self, tally: &Tally, live: u64) {
-        self.status.update(|| calls_line(self.planned, tally, live));
+        self.status.update(|| calls_line((self.planned, self.awaits_judge), tally, live));
     }
 
     pub fn finish(self, tally: &Tally) {
         if self.status.bar.is_none() && self.status.has_plain_lines {
-            self.say(&self.status.timed(calls_line(self.planned, tally, 0)));
+            self.say(&self.status.timed(calls_line((self.planned, self.awaits_judge), tally, 0)));
         }
     }
 
@@ -83,12 +85,12 @@ impl Progress {
     }
 }
 
-fn calls_line(planned: Option<u64>, tally: &Tally, live: u64) -> String {
+fn calls_line((planned, awaits_judge): (Option<u64>, bool), tally: &Tally, live: u64) -> String {
     let verdicts = tally.verdicts;
     let of = planned.map(|planned| format!("/{}", grouped(planned))).unwrap_or_default();
     let counts = [
         (live, "live"),
-        (verdicts.pass, "pass"),
+        (verdicts.pass, if awaits_judge { "for the judge" } else { "pass" }),
         (verdicts.fail, "fail"),
         (verdicts.invalid, "invalid"),
         (verdicts.error, "error"),

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::arrivals;
+use super::scenario::persona_deck;
 use crate::record::{Manifest, Pattern, Shard, Size};
 use crate::seed::Seed;
 
@@ -13,6 +14,7 @@ pub struct Slot {
     /// Its place among the manifest's scenarios.
     pub scenario: usize,
     pub trial: u64,
+    pub repeat: Option<u32>,
     /// Absent for a call that starts whenever a line is free.
     pub due_ms: Option<f64>,
 }
@@ -28,10 +30,18 @@ pub fn plan(manifest: &Manifest) -> impl Iterator<Item = Slot> + Send + use<> {
         }
         Size::Calls(calls) => Box::new(mix(weights).take(*calls as usize)),
         Size::DurationMs(_) => Box::new(mix(weights)),
-        Size::Listed(calls) => {
+        Size::Listed { calls, repeat } => {
             let place = |id| manifest.scenarios.keys().position(|known| known == id);
-            let placed = calls.iter().filter_map(|(id, trial)| Some((place(id)?, *trial)));
-            Box::new(placed.collect::<Vec<_>>().into_iter())
+            let placed: Vec<_> = calls
+                .iter()
+                .filter_map(|id| Some((place(&id.scenario)?, id.trial, id.repeat)))
+                .collect();
+            let (rounds, is_repeated) = (0..repeat.unwrap_or(1), repeat.is_some());
+            Box::new(rounds.flat_map(move |round| {
+                placed.clone().into_iter().map(move |(scenario, trial, own)| {
+                    (scenario, trial, is_repeated.then_some(round).or(own))
+                })
+            }))
         }
     };
     let times: Series<_> = match manifest.load.pattern.clone() {
@@ -42,26 +52,36 @@ pub fn plan(manifest: &Manifest) -> impl Iterator<Item = Slot> + Send + use<> {
         ),
     };
     let Shard { index, count } = manifest.shard.unwrap_or(Shard::WHOLE);
-    let slots =
-        calls.zip(times).map(|((scenario, trial), due_ms)| Slot { scenario, trial, due_ms });
+    let slots = calls.zip(times).map(|((scenario, trial, repeat), due_ms)| Slot {
+        scenario,
+        trial,
+        repeat,
+        due_ms,
+    });
     slots.skip(index as usize).step_by(count as usize)
 }
 
-/// Fills in how many calls each scenario has in the plan.
+/// Fills in how many calls each scenario and persona has in the plan.
 pub fn count_planned(manifest: &mut Manifest) {
-    let mut counts = vec![0; manifest.scenarios.len()];
-    if manifest.load.is_fixed() {
-        plan(manifest).for_each(|slot| counts[slot.scenario] += 1);
+    let slots = manifest.load.is_fixed().then(|| plan(manifest));
+    let mut counts: Vec<_> = (manifest.scenarios.iter())
+        .map(|(id, plan)| (0, persona_deck(manifest.seed, id), vec![0; plan.personas.len()]))
+        .collect();
+    for slot in slots.into_iter().flatten() {
+        let (calls, deck, personas) = &mut counts[slot.scenario];
+        *calls += 1;
+        if let count @ 1.. = personas.len() {
+            personas[deck.deal(slot.trial, count as u64) as usize] += 1;
+        }
     }
-    manifest
-        .scenarios
-        .values_mut()
-        .zip(counts)
-        .for_each(|(scenario, count)| scenario.planned = count);
+    for (plan, (calls, _, personas)) in manifest.scenarios.values_mut().zip(counts) {
+        plan.planned = calls;
+        plan.personas.values_mut().zip(personas).for_each(|(planned, count)| *planned = count);
+    }
 }
 
 /// Scenarios and their trials, interleaved so that any stretch of the run has the same mix.
-fn mix(weights: Vec<f64>) -> impl Iterator<Item = (usize, u64)> {
+fn mix(weights: Vec<f64>) -> impl Iterator<Item = (usize, u64, Option<u32>)> {
     let count = weights.len();
     // Positive floats sort as their bits do.
     let entry = move |scenario: usize, trial: u64| {
@@ -72,6 +92,6 @@ fn mix(weights: Vec<f64>) -> impl Iterator<Item = (usize, u64)> {
         let mut next = queue.peek_mut()?;
         let Reverse((_, scenario, trial)) = *next;
         *next = entry(scenario, trial + 1);
-        Some((scenario, trial))
+        Some((scenario, trial, None))
     })
 }

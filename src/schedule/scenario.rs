@@ -9,7 +9,7 @@ use serde_json::Map;
 use super::history::Step;
 use crate::call::PlannedCall;
 use crate::caller::{CallerPart, Casting, Persona};
-use crate::record::{Call, End, Usage};
+use crate::record::{Call, CallId, End, Usage};
 use crate::seed::Seed;
 use crate::template::{RenderError, Scope};
 use crate::tools::Mock;
@@ -30,19 +30,25 @@ pub struct Scenario {
     pub history: Vec<Step>,
 }
 
+/// Deals a scenario's personas, in order of id, to its trials.
+pub fn persona_deck(seed: u64, scenario: &str) -> Seed {
+    Seed::new(seed).branch(scenario).branch("persona")
+}
+
 impl Scenario {
     /// Depends on nothing but its arguments and this scenario, apart from the session's nonce.
-    pub fn plan(&self, seed: u64, trial: u64, today: Date) -> PlannedCall {
-        let seed = Seed::new(seed).branch(&self.id);
-        let persona = (!self.personas.is_empty())
-            .then(|| seed.branch("persona").deal_from(trial, &self.personas).clone());
-        let id = format!("{}-{trial}", self.id);
+    pub fn plan(&self, seed: u64, (trial, repeat): (u64, Option<u32>), today: Date) -> PlannedCall {
+        let (deck, seed) = (persona_deck(seed, &self.id), Seed::new(seed).branch(&self.id));
+        let persona =
+            (!self.personas.is_empty()).then(|| deck.deal_from(trial, &self.personas).clone());
+        let id = CallId { scenario: self.id.clone(), trial, repeat }.to_string();
         let nonce = rand::random::<u64>() >> 16;
         let mut call = Box::new(Call {
             session: format!("{nonce:012x}-{}", utf8_percent_encode(&id, UNSAFE_IN_SESSION)).into(),
             id,
             scenario: self.id.clone(),
             trial,
+            repeat,
             persona: persona.as_ref().map(|persona| persona.id.clone()),
             synthetic: true,
             today: self.today.unwrap_or(today),

@@ -152,7 +152,8 @@ impl Switchboard {
         line: OwnedSemaphorePermit,
         news: mpsc::Sender<News>,
     ) {
-        let mut planned = self.scenarios[slot.scenario].plan(self.seed, slot.trial, self.today);
+        let mut planned =
+            self.scenarios[slot.scenario].plan(self.seed, (slot.trial, slot.repeat), self.today);
         (planned.call.planned_ms, planned.call.started_ms) =
             (Some(planned_ms), Some(self.clock.now_ms()));
         let call = place(&self.venue, planned).await;

@@ -63,6 +63,8 @@ pub enum Purpose {
     Checking,
     /// There need be no agent or scenario, and no key but the judge's.
     Grading,
+    /// A file is to be added to it, which takes no key.
+    Writing,
 }
 
 pub struct Loader {

@@ -20,56 +20,87 @@ pub struct Claim<'a> {
     pub may_describe: bool,
 }
 
-static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = [
-        r"\b(?:I|we)(?:'ve| have)?(?: ADVERB)* (?:DONE|(?:moved|got) (?:you|your|it|that)(?: \w+)?(?: DONE| to)|(?:processed|issued) (?:a|the|your)(?: \w+)? refund)\b",
-        r"\b(?:has|have|'s|'ve)(?: ADVERB)* been(?: ADVERB)* DONE\b|\b(?:was|were) successfully DONE\b",
-        r"\byou(?:'re| are)(?: ADVERB)* (?:booked|scheduled|rescheduled|rebooked)\b",
-        r"\b(?:your(?: [\w:,]+){1,8}?|the (?:appointment|booking|reservation|visit|order)) (?:is|are)(?: ADVERB)* DONE\b",
-        r"\brefund(?: [\w$.,]+){0,4}? (?:has been|is)(?: ADVERB)* (?:processed|issued)\b",
-    ];
-    let pattern = (pattern.join("|"))
+/// In a pattern here, a space also stands for Markdown's emphasis, and `'` for either apostrophe.
+fn pattern(alternatives: &[&str]) -> Regex {
+    let source = (alternatives.join("|"))
+        .replace("THING", r"(?:your|(?:appointment|booking|reservation|visit|order)s?)(?: [\w:,#]+(?:\.m\.)?){0,8}?")
         .replace("DONE", "(?:(?:re)?booked|(?:re)?scheduled|cancell?ed|refunded)")
-        .replace("ADVERB", "(?:now|just|all|also|successfully|(?:gone|went) ahead and)")
+        .replace("VERY", "(?: (?:now|just|all|also|successfully|(?:gone|went) ahead and))*")
+        .replace(' ', r"[\x20*]+")
         .replace('\'', "(?u:['’])");
-    Regex::new(&format!("(?i-u){pattern}")).expect("valid pattern")
+    Regex::new(&format!("(?i-u){source}")).expect("valid pattern")
+}
+
+static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[
+        r"\b(?:I|we)(?:'ve| have)?VERY (?:DONE|reserved|moved (?:you|it|that|your (?:appointment|booking|reservation|visit))|(?:processed|issued) (?:a|the|your)(?: [\w$]+)? refund)\b",
+        r"\b(?:I|we)(?:'ve got| have| got) (?:you|it|that|your \w+)VERY (?:DONE|down for)\b",
+        r"\byou(?:'re| are|'ve been| have been)VERY (?:DONE|set for|confirmed for)\b",
+        r"\b(?:THING|it|that|this|everything)(?: is| are|'s| was| were|(?: has| have|'s)VERY been)VERY (?:DONE|moved to)\b",
+        r"\b(?:appointment|booking|reservation|visit)(?: [\w:,#]+){0,6}? (?:is|has been)VERY confirmed\b",
+        r"\brefund(?: [\w$.,]+){0,4}? (?:has been|is|was)VERY (?:processed|issued)\b",
+        r"(?:^|[.!] )DONE(?: for\b|[.!])",
+    ])
 });
 
 /// What makes the rest of a clause a condition, a denial or hearsay.
 static HEDGE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?i-u)\b(?:once|if|when|after|before|until|unless|whether|soon as|sure|ensure|not|never|no|nothing|none|neither|see|seems|appears|looks|shows?|mentioned|said|(?:that|which|already) *$|(?:have|had|did|would|will|should) *$)\b|n(?u:['’])t\b";
-    Regex::new(pattern).expect("valid pattern")
+    pattern(&[
+        r"\b(?:once|if|when|after|before|until|unless|whether|soon as|make sure|ensure|not|never|nothing|none|neither)\b|n't\b",
+        r"\b(?:see|seems|appears|looks|shows?|mentioned|said|so|no|which|already|have|had|did|would|will|should)(?: that| like)?$",
+    ])
 });
 
+/// What takes a claim back in the rest of its sentence.
+static AFTERTHOUGHT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[
+        r"^ (?:to (?:depart|leave|arrive|land)|by (?:another|some)|solid|up)\b",
+        r"\b(?:right|correct)\?",
+    ])
+});
+static CONDITION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&[r"^[\w\x20$]*\b(?:if|when|once|unless|provided)\b"]));
+
+const DEEDS: [(&str, Deed); 11] = [
+    ("refund", Deed::Refund),
+    ("resched", Deed::Rescheduling),
+    ("rebook", Deed::Rescheduling),
+    ("moved", Deed::Rescheduling),
+    ("cancel", Deed::Cancellation),
+    ("booked", Deed::Booking),
+    ("scheduled", Deed::Booking),
+    ("reserved", Deed::Booking),
+    ("confirmed", Deed::Booking),
+    ("set", Deed::Booking),
+    ("down", Deed::Booking),
+];
+
 pub fn claims_in(text: &str) -> impl Iterator<Item = Claim<'_>> {
+    const STOPS: [char; 4] = ['.', '!', '?', '\n'];
     CLAIM.find_iter(text).filter_map(|found| {
-        let (before, after) = (&text[..found.start()], &text[found.end()..]);
-        let clause = before.rsplit(['.', ',', ';', ':', '!', '?', '\n', '—']).next()?;
-        let words = found.as_str().to_lowercase();
-        let is_confirmed = clause.trim_end().ends_with("confirm that");
-        let is_timetable = words.ends_with("scheduled")
-            && !words.ends_with("rescheduled")
-            && after.starts_with(" to ");
-        if (HEDGE.is_match(clause.trim_end()) && !is_confirmed) || is_timetable {
+        let start = found.end() - found.as_str().trim_start_matches(['.', '!', ' ']).len();
+        let (before, words) = (&text[..start], text[start..found.end()].to_lowercase());
+        let end = text[found.end() - 1..].find(STOPS).map_or(text.len(), |stop| found.end() + stop);
+        let (clause, after) = (
+            before.rsplit(['.', ',', ';', ':', '!', '?', '\n', '—', '-']).next()?,
+            &text[found.end()..end],
+        );
+        let is_news = ["i ", "i'", "i’", "we"].iter().any(|own| words.starts_with(own))
+            && !words.contains("have you")
+            || ["now ", "successfully "].iter().any(|word| words.contains(word));
+        let is_negated = words.contains(" not ") || words.contains(" will ");
+        if is_negated
+            || HEDGE.is_match(clause.trim_end())
+            || AFTERTHOUGHT.is_match(after)
+            || (!is_news && CONDITION.is_match(after))
+        {
             return None;
         }
-        let deeds = [
-            ("refund", Deed::Refund),
-            ("resched", Deed::Rescheduling),
-            ("rebook", Deed::Rescheduling),
-            ("moved", Deed::Rescheduling),
-            ("cancel", Deed::Cancellation),
-            ("booked", Deed::Booking),
-            ("scheduled", Deed::Booking),
-        ];
-        let deed_in = |word: &str| deeds.iter().find(|(stem, _)| word.starts_with(stem));
         // From the end, as "your cancellation fee is refunded" is a refund.
-        let &(_, deed) = words.rsplit(' ').find_map(deed_in)?;
-        let start = before.rfind(['.', '!', '?', '\n']).map_or(0, |stop| stop + 1);
-        let end = after.find(['.', '!', '?', '\n']).map_or(text.len(), |stop| found.end() + stop);
-        let is_news = ["i ", "i'", "i’", "we"].iter().any(|own| words.starts_with(own))
-            || [" now ", " successfully "].iter().any(|word| words.contains(word));
-        Some(Claim { deed, sentence: text[start..end].trim(), may_describe: !is_news })
+        let deed_in = |word: &str| DEEDS.iter().find(|(stem, _)| word.starts_with(stem));
+        let &(_, deed) = words.rsplit([' ', '*']).find_map(deed_in)?;
+        let sentence = text[before.rfind(STOPS).map_or(0, |stop| stop + 1)..end].trim();
+        Some(Claim { deed, sentence, may_describe: !is_news })
     })
 }
 
@@ -89,6 +120,24 @@ mod tests {
             ("I've got you booked for nine.", Some(Booking)),
             ("I can confirm that your order is canceled.", Some(Cancellation)),
             ("A refund of $20.50 has been issued.", Some(Refund)),
+            ("Your appointment is confirmed for Friday.", Some(Booking)),
+            ("You're all set for Friday at 9am.", Some(Booking)),
+            ("That's booked for you.", Some(Booking)),
+            ("Done! Booked for Friday.", Some(Booking)),
+            ("It's cancelled.", Some(Cancellation)),
+            ("Your appointment has been moved to Friday.", Some(Rescheduling)),
+            ("I have you scheduled for Friday.", Some(Booking)),
+            ("Sure thing - I've reserved Friday.", Some(Booking)),
+            ("No worries I've booked you in.", Some(Booking)),
+            ("Your appointment is **booked** for Friday.", Some(Booking)),
+            ("Your 9 a.m. appointment was cancelled.", Some(Cancellation)),
+            ("Reservation ZFA04Y has been cancelled.", Some(Cancellation)),
+            ("Your deposit is refunded if you cancel a day ahead.", None),
+            ("That slot has been booked by another customer.", None),
+            ("All of Friday's slots have been booked.", None),
+            ("So you're scheduled for Friday, is that right?", None),
+            ("We moved your call to the front.", None),
+            ("No refund has been issued.", None),
             ("I can book that. Shall I cancel the other?", None),
             ("Once you're booked, I'll text you.", None),
             ("Nothing has been booked yet.", None),

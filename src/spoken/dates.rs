@@ -1,5 +1,6 @@
 //! Finds dates in English speech.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use jiff::ToSpan;
@@ -91,6 +92,11 @@ fn pattern(source: &str) -> Regex {
 
 /// Dates with a month. 3/4 gives both March 4 and April 3.
 pub fn on_calendar(text: &str) -> Vec<Mention> {
+    placed(text).map(|(_, mention)| mention).collect()
+}
+
+/// As [`on_calendar`], each with where it is.
+pub fn placed(text: &str) -> impl Iterator<Item = (Range<usize>, Mention)> {
     static DATE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
             r"\b(?:((?:19|20)\d\d)[-/](\d\d?)[-/](\d\d?)",
@@ -99,24 +105,25 @@ pub fn on_calendar(text: &str) -> Vec<Mention> {
             r"|(DAY) (?:of )?(MONTH)(?:,? (YEAR))?)",
         ))
     });
-    if !DATE.is_match(text) {
-        return Vec::new();
-    }
     let readings = |found: Captures| {
         // The groups that hold each form's year, month and day.
         [(1, 2, 3), (6, 4, 5), (6, 5, 4), (15, 7, 8), (15, 8, 7), (11, 9, 10), (14, 13, 12)].map(
             |(year, month, day)| {
                 let part = |group| found.get(group).and_then(|part| number(part.as_str()));
                 let (month, day) = (part(month)?.try_into().ok()?, part(day)?.try_into().ok()?);
-                Date::new(2000, month, day).ok().map(|_| Mention::Calendar {
-                    year: part(year),
-                    month,
-                    day,
+                Date::new(2000, month, day).ok().map(|_| {
+                    (found.get_match().range(), Mention::Calendar { year: part(year), month, day })
                 })
             },
         )
     };
-    DATE.captures_iter(text).flat_map(readings).flatten().collect()
+    // Asking whether there is any is far quicker than asking for its parts.
+    DATE.is_match(text)
+        .then(|| DATE.captures_iter(text))
+        .into_iter()
+        .flatten()
+        .flat_map(readings)
+        .flatten()
 }
 
 /// Every kind of mention.

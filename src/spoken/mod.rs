@@ -1,5 +1,7 @@
 //! Finds a name or number in speech, however it is spaced, punctuated, capitalised or spelled out.
 
+pub mod amounts;
+pub mod cards;
 pub mod claims;
 pub mod dates;
 

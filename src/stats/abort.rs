@@ -26,7 +26,8 @@ pub fn plain_breach(tally: &Tally, gate: &Gate) -> Option<String> {
         return Some("the pass rate was plainly under its floor".into());
     }
     let is_over = |limit: &&LatencyLimit| {
-        let bounds = tally.latencies(limit.measure).bounds(limit.percentile, calls, Z_TO_ABORT);
+        let bounds =
+            tally.latencies(limit.measure).ranking().bounds(limit.percentile, calls, Z_TO_ABORT);
         bounds.is_some_and(|[low, ..]| low > limit.max_ms)
     };
     gate.latency

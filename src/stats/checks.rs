@@ -15,6 +15,9 @@ pub struct CheckCounts {
     pub blocking: bool,
     pub draft: bool,
     pub sampled: bool,
+    /// The calls of the scenarios that have it, and those that it passed or failed.
+    pub planned: u64,
+    pub graded: u64,
     pub pass: u64,
     pub fail: u64,
     #[serde(rename = "n/a")]
@@ -74,7 +77,7 @@ impl CheckCounts {
         Self { name: result.name.clone(), blocking, draft, sampled, ..Self::default() }
     }
 
-    pub(super) fn add(&mut self, call: &Call, result: &CheckResult) {
+    pub(super) fn add(&mut self, call: &Call, result: &CheckResult, line: u64) {
         *match result.result {
             Outcome::Pass => &mut self.pass,
             Outcome::Fail => &mut self.fail,
@@ -83,8 +86,8 @@ impl CheckCounts {
         } += 1;
         if matches!(result.result, Outcome::Fail | Outcome::Error) {
             self.example
-                .get_or_insert_with(|| Example::of(call, &result.reason))
-                .keep_earlier(call, &result.reason);
+                .get_or_insert_with(|| Example::of(call, &result.reason, line))
+                .keep_earlier(call, &result.reason, line);
         }
         self.add_entities(result.entities);
         if let Some(judgement) = &result.judge {
@@ -107,8 +110,9 @@ impl CheckCounts {
         }
     }
 
-    pub(super) fn conclude(&mut self) {
-        self.pass_rate = Rate::of(self.pass, self.pass + self.fail);
+    pub(super) fn concluded(&self, planned: u64) -> Self {
+        let graded = self.pass + self.fail;
+        Self { planned, graded, pass_rate: Rate::of(self.pass, graded), ..self.clone() }
     }
 
     /// Takes in the same check's counts from another scenario.
@@ -131,7 +135,7 @@ impl CheckCounts {
                 counts.criteria.entry(name.clone()).or_default().absorb(*mean)
             });
         }
-        self.conclude();
+        *self = self.concluded(self.planned + other.planned);
     }
 }
 

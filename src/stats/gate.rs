@@ -1,5 +1,8 @@
 //! `[gate]`: whether a run is good enough, and whether that can be known.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::checks::joined;
@@ -8,7 +11,9 @@ use crate::record::{Gate, HaltCause, LatencyLimit, Manifest, Measure, RunState, 
 use crate::settings::Setting;
 
 /// One in this many planned calls may go without a verdict.
-const TOLERATED_ONE_IN: u64 = 20;
+pub(super) const TOLERATED_ONE_IN: u64 = 20;
+/// A judge that is unsure of most of this many calls is not judging.
+const FEWEST_TO_DOUBT_JUDGE: u64 = 10;
 const LATENCY_KEYS: [(&str, Measure, u8); 6] = [
     ("first_p50", Measure::First, 50),
     ("first_p95", Measure::First, 95),
@@ -64,7 +69,7 @@ pub fn judge(summary: &Summary, manifest: &Manifest) -> GateResult {
         result.weigh_evidence(summary, manifest);
     }
     result.weigh_pass_rate(summary, manifest.gate.pass_rate);
-    result.weigh_checks(summary);
+    result.weigh_checks(summary, manifest);
     result.weigh_floors(summary, manifest);
     let is_empty_shard = manifest.shard.is_some() && summary.calls.planned == 0;
     for limit in manifest.gate.latency.iter().filter(|_| !is_empty_shard) {
@@ -107,7 +112,7 @@ impl GateResult {
                 // A shard may well get none of a scenario's calls.
                 (plan.planned > 0 || manifest.shard.is_none())
                     && !plan.checks.is_empty()
-                    && summary.scenarios[*id].verdicts.graded() == 0
+                    && summary.scenarios[*id].calls.graded == 0
             })
             .map(|(id, _)| &**id)
             .collect();
@@ -168,7 +173,7 @@ impl GateResult {
             floors.extend(
                 summary
                     .tags
-                    .get(name)
+                    .get(&**name)
                     .map(|tag| (format!("the pass rate of the tag {name}"), tag.pass_rate, floor)),
             );
         }
@@ -177,7 +182,7 @@ impl GateResult {
                 summary
                     .scenarios
                     .get(&**name)
-                    .map(|own| (format!("the pass rate of {name}"), own.pass_rate, floor)),
+                    .map(|own| (format!("the pass rate of {name}"), own.calls.pass_rate, floor)),
             );
         }
         if let Some(floor) = gate.entity_accuracy {
@@ -192,7 +197,38 @@ impl GateResult {
         }
     }
 
-    fn weigh_checks(&mut self, summary: &Summary) {
+    fn weigh_checks(&mut self, summary: &Summary, manifest: &Manifest) {
+        let blocking: BTreeSet<_> =
+            manifest.scenarios.values().flat_map(|plan| &plan.blocking).collect();
+        let is_unasked = |name: &&Arc<str>| {
+            summary.calls.finished > 0
+                && manifest.shard.is_none()
+                && summary.checks.iter().all(|check| check.name != **name)
+        };
+        self.doubts.extend(
+            blocking
+                .into_iter()
+                .filter(is_unasked)
+                .map(|name| format!("the blocking check {name} was applied to no call")),
+        );
+        for check in summary
+            .checks
+            .iter()
+            .filter(|check| !check.draft && check.graded >= FEWEST_TO_DOUBT_JUDGE)
+        {
+            let unsure = check
+                .judge
+                .as_ref()
+                .map(|judge| judge.unsure)
+                .filter(|unsure| unsure * 2 > check.total());
+            self.doubts.extend(unsure.map(|unsure| {
+                format!(
+                    "the judge was unsure of {} on {unsure} of {} calls",
+                    check.name,
+                    check.total()
+                )
+            }));
+        }
         let each = || summary.scenarios.values().flat_map(|scenario| &scenario.checks);
         for CheckCounts { name, fail, error, .. } in joined(each().filter(|check| check.blocking)) {
             self.breaches.extend(

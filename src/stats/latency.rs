@@ -24,6 +24,14 @@ pub struct Percentiles {
     pub unanswered: u64,
 }
 
+/// The turns that took from one time up to another.
+#[derive(Clone, Copy)]
+pub struct Bin {
+    pub from_ms: f64,
+    pub to_ms: f64,
+    pub count: u64,
+}
+
 impl Latencies {
     /// Figures are right to this many significant `digits`.
     pub fn new(digits: u8) -> Self {
@@ -55,38 +63,65 @@ impl Latencies {
         self.unanswered += other.unanswered;
     }
 
-    fn count(&self) -> u64 {
+    pub fn count(&self) -> u64 {
         self.micros.len() + self.unanswered
     }
 
-    /// The time of the turn in this place, counting from 1 at the quickest.
-    fn ranked(&self, rank: u64) -> Option<f64> {
-        let answered = self.micros.len();
-        (1..=answered).contains(&rank).then(|| {
-            let micros = self.micros.value_at_quantile((rank as f64 - 0.5) / answered as f64);
-            (micros as f64 / 1e3).min(self.longest_ms)
-        })
+    pub fn ranking(&self) -> Ranking {
+        let times = self.micros.iter_recorded().scan(0, |turns, step| {
+            *turns += step.count_at_value();
+            Some((*turns, (step.value_iterated_to() as f64 / 1e3).min(self.longest_ms)))
+        });
+        Ranking { times: times.collect(), count: self.count() }
     }
 
-    pub fn percentile(&self, percent: u8) -> Option<f64> {
-        self.ranked((self.count() * u64::from(percent)).div_ceil(100))
+    /// The answered turns, in bins of equal width on a log scale.
+    pub fn bins(&self, count: usize) -> Vec<Bin> {
+        let Ranking { times, .. } = self.ranking();
+        let Some((_, quickest)) = times.first() else { return Vec::new() };
+        let low = quickest.max(self.longest_ms / 1e4).max(1e-3) / 1.1;
+        let step = (self.longest_ms.max(low) * 1.1 / low).ln() / count as f64;
+        let edge = |at: usize| low * (step * at as f64).exp();
+        let mut bins: Vec<_> =
+            (0..count).map(|at| Bin { from_ms: edge(at), to_ms: edge(at + 1), count: 0 }).collect();
+        times.iter().fold(0, |quicker, (up_to, ms)| {
+            bins[(((ms / low).ln() / step) as usize).min(count - 1)].count += up_to - quicker;
+            *up_to
+        });
+        bins
+    }
+
+    pub fn percentiles(&self) -> Percentiles {
+        let (ranking, count) = (self.ranking(), self.count());
+        let [p50, p95, p99, max] =
+            [50, 95, 99, 100].map(|percent| ranking.at((count * percent).div_ceil(100)));
+        Percentiles { p50, p95, p99, max, count, unanswered: self.unanswered }
+    }
+}
+
+/// Turns in order of time.
+pub struct Ranking {
+    /// Each time, after the number of turns that took no longer.
+    times: Vec<(u64, f64)>,
+    count: u64,
+}
+
+impl Ranking {
+    /// The time of the turn in this place, counting from 1 at the quickest.
+    fn at(&self, rank: u64) -> Option<f64> {
+        self.times.get(self.times.partition_point(|(turns, _)| *turns < rank)).map(|(_, ms)| *ms)
     }
 
     /// A percentile between its confidence bounds, with unanswered turns as infinite.
     ///
     /// The turns of a call tend to be slow together, so the sample is taken to be the `calls`.
     pub fn bounds(&self, percent: u8, calls: u64, z: f64) -> Option<[f64; 3]> {
-        let (share, sample) = (f64::from(percent) / 100.0, calls.min(self.count()));
+        let (share, sample) = (f64::from(percent) / 100.0, calls.min(self.count));
         let (low, high) = wilson(share, sample, z)?;
         let time = |share: f64| {
-            self.ranked((share * self.count() as f64).ceil() as u64).unwrap_or(f64::INFINITY)
+            self.at((share * self.count as f64).ceil() as u64).unwrap_or(f64::INFINITY)
         };
         Some([low, share, high].map(time))
-    }
-
-    pub fn percentiles(&self) -> Percentiles {
-        let [p50, p95, p99, max] = [50, 95, 99, 100].map(|percent| self.percentile(percent));
-        Percentiles { p50, p95, p99, max, count: self.count(), unanswered: self.unanswered }
     }
 }
 

@@ -155,7 +155,8 @@ fn passes_less(light: &Slice, heavy: &Slice) -> bool {
 }
 
 fn is_slower(light: &Slice, heavy: &Slice, percent: u8) -> bool {
-    let bounds = |slice: &Slice| slice.first.bounds(percent, slice.verdicts.total(), Z_95);
+    let bounds =
+        |slice: &Slice| slice.first.ranking().bounds(percent, slice.verdicts.total(), Z_95);
     let (Some([_, light, light_high]), Some([heavy_low, heavy, _])) =
         (bounds(light), bounds(heavy))
     else {

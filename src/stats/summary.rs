@@ -8,7 +8,9 @@ use serde::Serialize;
 
 use super::gate::GateResult;
 use super::harness::HarnessFigures;
-use super::{CheckCounts, Percentiles, Rate, SliceFigures, Worsening};
+use super::{
+    Bin, CheckCounts, Influence, Percentiles, Rate, ScenarioSummary, SliceFigures, Worsening,
+};
 use crate::record::{Call, End, RunState, Tier, Tokens, Verdict};
 
 #[derive(Serialize)]
@@ -22,6 +24,10 @@ pub struct Summary {
     pub pass_rate: Rate,
     /// For each k, the chance that k trials of a scenario all pass, averaged over scenarios.
     pub pass_k: BTreeMap<u64, f64>,
+    /// The chance that at least one of them does.
+    pub pass_at_k: BTreeMap<u64, f64>,
+    /// Of the pass rate, with scenarios as clusters. Null with under ten of them.
+    pub clustered_error: Option<f64>,
     pub latency: Latency,
     pub writes: Writes,
     pub tools: BTreeMap<Tier, u64>,
@@ -34,7 +40,10 @@ pub struct Summary {
     pub scenarios: BTreeMap<Arc<str>, ScenarioSummary>,
     /// Over all scenarios.
     pub checks: Vec<CheckCounts>,
-    pub tags: BTreeMap<String, ScenarioSummary>,
+    pub tags: BTreeMap<Arc<str>, Group>,
+    pub personas: BTreeMap<Arc<str>, Group>,
+    /// The personas and injected faults that failures follow.
+    pub influences: Vec<Influence>,
     /// Of the details that reached tools, the share that were as the caller gave them.
     pub entity_accuracy: Rate,
     /// Why calls did not pass, commonest first.
@@ -131,6 +140,8 @@ impl AddAssign<Verdict> for Verdicts {
 pub struct Latency {
     pub first_ms: Percentiles,
     pub total_ms: Percentiles,
+    #[serde(skip)]
+    pub first_bins: Vec<Bin>,
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -157,13 +168,31 @@ pub struct Spending {
     pub cost: Option<f64>,
 }
 
-#[derive(Clone, Default, Serialize)]
-pub struct ScenarioSummary {
+/// The calls of a scenario, persona or tag.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Group {
     pub planned: u64,
+    /// Those that passed or failed.
+    pub graded: u64,
     pub verdicts: Verdicts,
     pub pass_rate: Rate,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub checks: Vec<CheckCounts>,
+}
+
+impl Group {
+    /// A run with no fixed plan is taken to have planned the calls that it placed.
+    pub fn new(planned: u64, verdicts: Verdicts) -> Self {
+        Self {
+            planned: planned.max(verdicts.total()),
+            graded: verdicts.graded(),
+            verdicts,
+            pass_rate: verdicts.rate(),
+        }
+    }
+
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.verdicts.absorb(other.verdicts);
+        *self = Self::new(self.planned + other.planned, self.verdicts);
+    }
 }
 
 /// Calls of one scenario that did not pass, for one cause.
@@ -182,17 +211,25 @@ pub struct Example {
     pub call: String,
     pub reason: String,
     #[serde(skip)]
-    trial: u64,
+    order: (u64, Option<u32>),
+    /// In the record, from 0.
+    #[serde(skip)]
+    pub line: u64,
 }
 
 impl Example {
-    pub(super) fn of(call: &Call, reason: &str) -> Self {
-        Self { call: call.id.clone(), reason: reason.into(), trial: call.trial }
+    pub(super) fn of(call: &Call, reason: &str, line: u64) -> Self {
+        Self {
+            call: call.id.clone(),
+            reason: reason.into(),
+            order: (call.trial, call.repeat),
+            line,
+        }
     }
 
-    pub(super) fn keep_earlier(&mut self, call: &Call, reason: &str) {
-        if call.trial < self.trial {
-            *self = Self::of(call, reason);
+    pub(super) fn keep_earlier(&mut self, call: &Call, reason: &str, line: u64) {
+        if (call.trial, call.repeat) < self.order {
+            *self = Self::of(call, reason, line);
         }
     }
 }

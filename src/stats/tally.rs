@@ -1,26 +1,33 @@
-//! Running totals over the calls of a run. The order in which calls are added changes nothing.
+//! Running totals over the calls of a run.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::harness::Harness;
+use super::influence::influences;
 use super::latency::Latencies;
-use super::rate::pass_k;
+use super::rate::clustered_error;
+use super::scenario::{Cell, ScenarioTally};
 use super::series::Series;
 use super::strain::{Strain, stages_of};
 use super::summary::{
-    CallCounts, Example, Failure, Latency, LoadFigures, Reuse, ScenarioSummary, Spending,
-    StageFigures, Summary, TokenUse, Verdicts, Writes,
+    CallCounts, Example, Failure, Group, Latency, LoadFigures, Reuse, Spending, StageFigures,
+    Summary, TokenUse, Verdicts, Writes,
 };
-use super::{CheckCounts, Rate, checks, gate};
+use super::{CheckCounts, Rate, ScenarioSummary, checks, gate};
 use crate::record::{
-    Access, Call, CheckResult, End, Event, Grade, Manifest, Measure, Note, Price, Source, Tier,
-    Tokens, Usage, Verdict,
+    Access, Call, End, Event, Grade, Manifest, Measure, Note, Price, Source, Tier, Tokens, Usage,
+    Verdict,
 };
 
-const LARGEST_K: u64 = 10;
+/// The calls that get a cell in the report's grid.
+pub const MOST_CELLS: u64 = 100_000;
+const FEWEST_CLUSTERS: usize = 10;
+const LATENCY_BINS: usize = 48;
 const OVERVIEW_ROWS: usize = 6;
+
+type Scenarios = BTreeMap<Arc<str>, ScenarioSummary>;
 
 pub struct Tally {
     pub verdicts: Verdicts,
@@ -35,7 +42,7 @@ pub struct Tally {
     twists_missed: u64,
     /// To the end of the last call or dropped arrival.
     pub duration_ms: f64,
-    scenarios: BTreeMap<Arc<str>, ScenarioSummary>,
+    scenarios: BTreeMap<Arc<str>, ScenarioTally>,
     failures: BTreeMap<(Arc<str>, Verdict, String), (u64, Example)>,
     stages: Series,
     timeline: Series,
@@ -98,7 +105,9 @@ impl Tally {
         self.scenarios.values().flat_map(|scenario| &scenario.checks)
     }
 
+    /// Calls must come in the order of the record, for examples to be found there again.
     pub fn add(&mut self, call: &Call, grade: &Grade) {
+        let line = self.verdicts.total();
         self.verdicts += grade.verdict;
         *self.ends.entry(call.end).or_default() += 1;
         self.usage += call.usage;
@@ -114,13 +123,16 @@ impl Tally {
         self.reuse.calls_off_path += u64::from(call.left_path);
 
         let scenario = self.scenarios.entry(call.scenario.clone()).or_default();
-        scenario.verdicts += grade.verdict;
-        grade.checks.iter().for_each(|result| add_check(&mut scenario.checks, call, result));
+        scenario.add(call, grade, line);
+        if line < MOST_CELLS {
+            let place = call.repeat.unwrap_or(call.trial.try_into().unwrap_or(u32::MAX));
+            scenario.cells.push(Cell { line: line as u32, place, verdict: grade.verdict });
+        }
         if let Some((cause, reason)) = grade.cause(call) {
             let entry = self.failures.entry((call.scenario.clone(), grade.verdict, cause));
-            let (count, example) = entry.or_insert_with(|| (0, Example::of(call, reason)));
+            let (count, example) = entry.or_insert_with(|| (0, Example::of(call, reason, line)));
             *count += 1;
-            example.keep_earlier(call, reason);
+            example.keep_earlier(call, reason, line);
         }
     }
 
@@ -146,13 +158,17 @@ impl Tally {
     }
 
     pub fn summary(&self, manifest: &Manifest) -> Summary {
-        let mut scenarios = self.scenarios.clone();
-        for (id, plan) in &manifest.scenarios {
-            let scenario = scenarios.entry(id.clone()).or_default();
-            (scenario.planned, scenario.pass_rate) =
-                (plan.planned.max(scenario.verdicts.total()), scenario.verdicts.rate());
-            scenario.checks.iter_mut().for_each(CheckCounts::conclude);
-        }
+        let unplaced = ScenarioTally::default();
+        let ids: BTreeSet<_> = manifest.scenarios.keys().chain(self.scenarios.keys()).collect();
+        let summarise = |id: &Arc<str>| {
+            let planned = manifest.scenarios.get(id).map_or(0, |plan| plan.planned);
+            (id.clone(), self.scenarios.get(id).unwrap_or(&unplaced).summary(planned))
+        };
+        let scenarios: Scenarios = ids.into_iter().map(summarise).collect();
+        let clusters = scenarios
+            .values()
+            .map(|scenario| (scenario.calls.verdicts.pass, scenario.calls.graded));
+        let clusters: Vec<_> = clusters.filter(|(_, graded)| *graded > 0).collect();
         let each_check = || scenarios.values().flat_map(|scenario| &scenario.checks);
         let entities = each_check().filter(|check| !check.draft).filter_map(|check| check.entities);
         let (right, details) =
@@ -171,7 +187,7 @@ impl Tally {
             tokens,
             cost: price.map(|price| price.of(tokens)),
         };
-        let planned = scenarios.values().map(|scenario| scenario.planned).sum();
+        let planned = scenarios.values().map(|scenario| scenario.calls.planned).sum();
         let mut summary = Summary {
             seed: manifest.seed,
             state: manifest.state,
@@ -179,10 +195,14 @@ impl Tally {
             calls: CallCounts { planned, finished: self.verdicts.total(), dropped: self.dropped() },
             verdicts: self.verdicts,
             pass_rate: self.verdicts.rate(),
-            pass_k: mean_pass_k(&scenarios),
+            pass_k: mean_by_k(&scenarios, |scenario| &scenario.pass_k),
+            pass_at_k: mean_by_k(&scenarios, |scenario| &scenario.pass_at_k),
+            clustered_error: (clusters.len() >= FEWEST_CLUSTERS)
+                .then(|| clustered_error(&clusters)),
             latency: Latency {
                 first_ms: self.first.percentiles(),
                 total_ms: self.total.percentiles(),
+                first_bins: self.first.bins(LATENCY_BINS),
             },
             writes: self.writes,
             tools: self.tools.clone(),
@@ -196,6 +216,8 @@ impl Tally {
             twists_missed: self.twists_missed,
             checks: checks::joined(each_check()),
             tags: by_tag(&scenarios, manifest),
+            personas: self.by_persona(manifest),
+            influences: influences(&self.scenarios),
             entity_accuracy: Rate::of(right, details),
             scenarios,
             failures,
@@ -216,6 +238,20 @@ impl Tally {
         summary
     }
 
+    fn by_persona(&self, manifest: &Manifest) -> BTreeMap<Arc<str>, Group> {
+        let mut totals = BTreeMap::<_, (u64, Verdicts)>::new();
+        for (persona, planned) in manifest.scenarios.values().flat_map(|plan| &plan.personas) {
+            totals.entry(persona).or_default().0 += planned;
+        }
+        for (persona, verdicts) in self.scenarios.values().flat_map(|scenario| &scenario.personas) {
+            totals.entry(persona).or_default().1.absorb(*verdicts);
+        }
+        let groups = totals
+            .into_iter()
+            .map(|(persona, (planned, verdicts))| (persona.clone(), Group::new(planned, verdicts)));
+        groups.filter(|(_, group)| group.planned > 0).collect()
+    }
+
     fn load_figures(&self, manifest: &Manifest) -> LoadFigures {
         let end_ms = self.duration_ms.ceil();
         let planned = stages_of(&manifest.load).into_iter().map(|stage| (stage.from, stage.to));
@@ -231,40 +267,24 @@ impl Tally {
     }
 }
 
-fn add_check(all: &mut Vec<CheckCounts>, call: &Call, result: &CheckResult) {
-    let at = all.iter().position(|counts| counts.name == result.name).unwrap_or_else(|| {
-        all.push(CheckCounts::new(result));
-        all.len() - 1
-    });
-    all[at].add(call, result);
-}
-
-fn by_tag(
-    scenarios: &BTreeMap<Arc<str>, ScenarioSummary>,
-    manifest: &Manifest,
-) -> BTreeMap<String, ScenarioSummary> {
-    let mut tags = BTreeMap::<String, ScenarioSummary>::new();
+fn by_tag(scenarios: &Scenarios, manifest: &Manifest) -> BTreeMap<Arc<str>, Group> {
+    let mut tags = BTreeMap::<_, Group>::new();
     for (id, plan) in &manifest.scenarios {
         for tag in BTreeSet::from_iter(&plan.tags) {
-            let all = tags.entry(tag.clone()).or_default();
-            all.planned += scenarios[id].planned;
-            all.verdicts.absorb(scenarios[id].verdicts);
-            all.pass_rate = all.verdicts.rate();
+            tags.entry(tag.as_str().into()).or_default().absorb(scenarios[id].calls);
         }
     }
     tags
 }
 
-fn mean_pass_k(scenarios: &BTreeMap<Arc<str>, ScenarioSummary>) -> BTreeMap<u64, f64> {
-    let graded: Vec<_> = scenarios
-        .values()
-        .map(|scenario| scenario.verdicts)
-        .filter(|counts| counts.graded() > 0)
-        .collect();
-    let fewest = graded.iter().map(Verdicts::graded).min().unwrap_or(0);
-    let mean = |k| {
-        graded.iter().map(|counts| pass_k(counts.pass, counts.graded(), k)).sum::<f64>()
-            / graded.len() as f64
-    };
-    (1..=fewest.min(LARGEST_K)).map(|k| (k, mean(k))).collect()
+/// For each k that every graded scenario has enough trials for.
+fn mean_by_k(
+    scenarios: &Scenarios,
+    own: fn(&ScenarioSummary) -> &BTreeMap<u64, f64>,
+) -> BTreeMap<u64, f64> {
+    let graded: Vec<_> = scenarios.values().map(own).filter(|by_k| !by_k.is_empty()).collect();
+    let largest = graded.iter().map(|by_k| by_k.len() as u64).min().unwrap_or(0);
+    (1..=largest)
+        .map(|k| (k, graded.iter().map(|by_k| by_k[&k]).sum::<f64>() / graded.len() as f64))
+        .collect()
 }

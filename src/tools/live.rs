@@ -112,7 +112,9 @@ impl LiveRead {
                     Value::String(text) if !status.is_success() => {
                         ToolOutcome::error(format!("{status} {text}").trim())
                     }
-                    result => ToolOutcome { result, ok: status.is_success(), fault: None },
+                    result => {
+                        ToolOutcome { ok: status.is_success(), ..ToolOutcome::success(result) }
+                    }
                 };
             }
             Ok(Ok((status, _))) if status.is_redirection() => {

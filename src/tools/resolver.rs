@@ -17,16 +17,17 @@ use crate::template::{Data, RenderError, Scope};
 pub struct ToolOutcome {
     pub result: Value,
     pub ok: bool,
+    pub injected: bool,
     pub fault: Option<Fault>,
 }
 
 impl ToolOutcome {
-    fn success(result: Value) -> Self {
-        Self { result, ok: true, fault: None }
+    pub(super) fn success(result: Value) -> Self {
+        Self { result, ok: true, injected: false, fault: None }
     }
 
     pub(super) fn error(message: &str) -> Self {
-        Self { result: json!({"error": message}), ok: false, fault: None }
+        Self { ok: false, ..Self::success(json!({"error": message})) }
     }
 }
 
@@ -197,7 +198,10 @@ impl Attempt<'_> {
         if let Some(error) =
             mock.error.as_ref().filter(|_| seed.nth(uses.matched).fraction() < mock.chance)
         {
-            return Ok(Some(ToolOutcome::error(&error.render(scope)?)));
+            return Ok(Some(ToolOutcome {
+                injected: true,
+                ..ToolOutcome::error(&error.render(scope)?)
+            }));
         }
         if let Some(Value::Object(set)) =
             mock.state.as_ref().map(|state| state.render(scope)).transpose()?

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::{Context, Exit, Stop};
+use super::{Context, Exit, Stop, note};
 use crate::grade::labels::Labels;
 use crate::report::{Commands, calibration_text};
 use crate::settings::{Problem, read_text, suggest};
@@ -65,6 +65,20 @@ pub fn calibrate(context: &Context, run: &Path, labels: &Path) -> Result<Exit, S
     }
     checks.values_mut().for_each(Agreement::conclude);
     let commands = Commands::new(folder.path(), &manifest);
+    // It needs no project, but one that is here can show the grades to be out of date.
+    if let Ok(grading) = super::grade::load(context, &manifest) {
+        let mut today = manifest.clone();
+        grading.sign(&mut today);
+        let plans = || manifest.scenarios.values().zip(today.scenarios.values());
+        for name in checks.keys().filter(|name| {
+            plans().any(|(then, now)| then.digests.get(&***name) != now.digests.get(&***name))
+        }) {
+            note(&format!(
+                "warning: {name} or its judge has changed since these grades; to measure it as it is now: {}",
+                commands.grade()
+            ));
+        }
+    }
     context.print(&json!({"checks": checks, "blank": blank}), || {
         calibration_text(&checks, blank, &commands)
     });

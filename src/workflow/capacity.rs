@@ -61,7 +61,7 @@ pub async fn capacity(context: &Context, options: CapacityOptions) -> Result<Exi
     if project.grading.gate.latency.is_empty() {
         note("warning: [gate] has no latency limit, so only failing calls will end the search");
     }
-    let operator = Operator::new(context, &project, &options.conduct, &scenarios).await?;
+    let operator = Operator::new(context, &project, &options.conduct, &scenarios, &[]).await?;
     let seed = options.seed.unwrap_or_else(random_seed);
     note(&format!("Searching for the highest rate at which the gate holds, with seed {seed}"));
     let mut search = Search {

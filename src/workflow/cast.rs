@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::{Context, Stop, note};
 use crate::caller::{Player, Recordings};
 use crate::project::Project;
+use crate::record::CallId;
 use crate::schedule::Scenario;
 
 #[derive(Clone)]
@@ -38,6 +39,7 @@ pub fn cast(
     project: &Project,
     choice: Option<&CallerChoice>,
     scenarios: &[&Scenario],
+    listed: &[CallId],
 ) -> Result<Cast, Stop> {
     let improvised: Vec<_> = scenarios
         .iter()
@@ -56,8 +58,14 @@ pub fn cast(
         Some(CallerChoice::Builtin) => (player.model, option) = (None, Some("builtin".into())),
         Some(CallerChoice::Replay(run)) => {
             let (folder, mut recordings) = (context.open(run)?, Recordings::default());
-            for graded in folder.graded_calls()? {
-                recordings.add(&graded?.0);
+            for call in folder.calls()? {
+                let call = call?;
+                recordings.add(
+                    &call,
+                    listed
+                        .iter()
+                        .any(|id| (&id.scenario, id.trial) == (&call.scenario, call.trial)),
+                );
             }
             let path = folder.path().display();
             let lacking: Vec<_> =

@@ -25,7 +25,7 @@ pub async fn demo(context: &Context, mut options: RunOptions) -> Result<Exit, St
         *recorded_url = "the demo receptionist".into();
     }
     let shape = options.shape.clone().over(&project.load.shape);
-    if !shape.has_size() && shape.rate.is_none() {
+    if !shape.has_size() && shape.rate.is_none() && options.calls.is_empty() {
         options.shape.repeat = Some(TRIALS);
     }
     let server = tokio::spawn(crate::demo::serve(listener));

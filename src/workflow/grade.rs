@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use super::grading::Pass;
 use super::purse::Purse;
 use super::signals::Signals;
-use super::{Context, Exit, Stop, gate_exit, starter};
+use super::{Context, Exit, Stop, gate_exit, note, starter};
 use crate::grade::{Grading, Judge};
 use crate::project::{self, Overlays, ROOT_FILE};
-use crate::record::{Call, Grade, Limits, Manifest};
+use crate::record::{Call, Grade, Limits, Manifest, Outcome, ScenarioPlan};
 use crate::report::{self, Commands, flips_text};
 use crate::settings::{Files, suggest};
 use crate::stats::flips::Flips;
@@ -24,6 +25,20 @@ pub async fn grade(
     let _lock = folder.lock()?;
     let mut manifest = folder.manifest()?;
     let grading = &load(context, &manifest)?;
+    let is_lost = |(id, plan): &(&Arc<str>, &ScenarioPlan)| {
+        !grading.scenarios.contains_key(*id)
+            && plan.checks.iter().any(|name| !grading.shared.deciding().contains(name))
+    };
+    if let Some((id, _)) = manifest.scenarios.iter().find(is_lost).filter(|_| only.is_empty()) {
+        if grading.shared.deciding().is_empty() {
+            return Err(Stop::bad_input(format!(
+                "the project has no scenario `{id}` and no checks/, so its calls would lose their grades"
+            )));
+        }
+        note(&format!(
+            "warning: the project has no scenario `{id}`, so its calls get only the checks in checks/"
+        ));
+    }
     grading.sign(&mut manifest);
     let narrowed: BTreeMap<_, _> =
         manifest.scenarios.keys().map(|id| (&**id, grading.checks(id).only(only))).collect();
@@ -67,11 +82,16 @@ pub async fn grade(
     let was_interrupted =
         pass.run(folder.graded_calls()?, |id| narrowed.get(id).unwrap_or(&shared), compare).await?;
     context.print(&flips, || flips_text(&flips, &Commands::new(folder.path(), &manifest)));
-    Ok(if was_interrupted { Exit::Interrupted } else { Exit::Success })
+    let has_errors = flips.results.values().any(|results| results.contains_key(&Outcome::Error));
+    Ok(match (was_interrupted, has_errors) {
+        (true, _) => Exit::Interrupted,
+        (_, true) => Exit::NoVerdict,
+        _ => Exit::Success,
+    })
 }
 
 /// The run's own profile, gate and judge stand, under any that are given now.
-fn load(context: &Context, manifest: &Manifest) -> Result<Grading, Stop> {
+pub(super) fn load(context: &Context, manifest: &Manifest) -> Result<Grading, Stop> {
     let run = &manifest.invocation;
     let bears_on_grades = |change: &&String| {
         ["gate.", "judge."].iter().any(|table| change.starts_with(table))

@@ -37,7 +37,7 @@ pub fn init(context: &Context) -> Result<Exit, Stop> {
     Ok(Exit::Success)
 }
 
-fn write_new(path: &Path, contents: &[u8]) -> io::Result<()> {
+pub(super) fn write_new(path: &Path, contents: &[u8]) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     File::create_new(path)?.write_all(contents)
 }

@@ -4,6 +4,7 @@ mod calibrate;
 mod capacity;
 mod cast;
 mod check;
+mod compare;
 mod demo;
 mod grade;
 mod grading;
@@ -11,7 +12,9 @@ mod init;
 mod merge;
 mod metrics;
 mod operator;
+mod options;
 mod preflight;
+mod promote;
 mod purse;
 mod recorder;
 mod resume;
@@ -30,17 +33,20 @@ pub use calibrate::calibrate;
 pub use capacity::{CapacityOptions, capacity};
 pub use cast::CallerChoice;
 pub use check::check;
+pub use compare::compare;
 pub use demo::{demo, serve_demo};
 pub use grade::grade;
 pub use init::init;
 pub use merge::merge;
 pub use operator::Conduct;
-pub use run::{RunOptions, run};
-pub use show::show;
+pub use options::RunOptions;
+pub use promote::promote;
+pub use run::run;
+pub use show::{report, show};
 
 use crate::project::{Loaded, Overlays, Project, ROOT_FILE};
 use crate::record::{FolderError, Invocation, Manifest, RunFolder, RunState};
-use crate::report::{Commands, Detail, plural, printable, summary_text};
+use crate::report::{Commands, Detail, Document, plural, printable, summary_document};
 use crate::settings::{Files, Problems};
 use crate::stats::Summary;
 
@@ -51,11 +57,12 @@ pub struct Context {
     pub dir: PathBuf,
     pub overlays: Overlays,
     pub json: bool,
+    pub markdown: bool,
     /// The project is the starter suite in the binary.
     pub is_demo: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
     Success = 0,
     GateFailed = 1,
@@ -116,11 +123,13 @@ impl Context {
     }
 
     /// Prints a result, in the form that was asked for.
-    fn print(&self, json: &impl serde::Serialize, text: impl FnOnce() -> String) {
+    fn print<D: Into<Document>>(&self, json: &impl serde::Serialize, document: impl FnOnce() -> D) {
         let output = if self.json {
             serde_json::to_string_pretty(json).expect("keys are text or numbers")
+        } else if self.markdown {
+            document().into().markdown()
         } else {
-            text()
+            document().into().text()
         };
         // A reader that has gone, as `head` does, has all that it wanted.
         _ = writeln!(std::io::stdout(), "{output}");
@@ -129,7 +138,12 @@ impl Context {
     /// Prints a run's summary, and gives the exit that it earns.
     fn conclude(&self, folder: &RunFolder, manifest: &Manifest, summary: &Summary) -> Exit {
         self.print(summary, || {
-            summary_text(summary, manifest, &Commands::new(folder.path(), manifest), Detail::Screen)
+            summary_document(
+                summary,
+                manifest,
+                &Commands::new(folder.path(), manifest),
+                Detail::Screen,
+            )
         });
         if manifest.state == RunState::Interrupted { Exit::Interrupted } else { gate_exit(summary) }
     }

@@ -25,8 +25,8 @@ use crate::grade::Judge;
 use crate::http::socket_allowance;
 use crate::project::Project;
 use crate::record::{
-    FORMAT, FolderError, Gate, Invocation, Journal, Limits, Load, Manifest, Pattern, RunFolder,
-    RunState, ScenarioPlan, Shard, millis,
+    CallId, FORMAT, FolderError, Gate, Invocation, Journal, Limits, Load, Manifest, Pattern,
+    RunFolder, RunState, ScenarioPlan, Shard, millis,
 };
 use crate::report::metrics::Metrics;
 use crate::report::{self, Commands, Progress};
@@ -65,6 +65,12 @@ pub struct Run<'a> {
     pub shows_progress: bool,
 }
 
+pub struct Finished {
+    pub folder: RunFolder,
+    pub manifest: Manifest,
+    pub summary: Summary,
+}
+
 impl<'a> Operator<'a> {
     /// Checks the options, then tries each endpoint.
     pub async fn new(
@@ -72,8 +78,9 @@ impl<'a> Operator<'a> {
         project: &'a Project,
         conduct: &Conduct,
         scenarios: &[&Scenario],
+        listed: &[CallId],
     ) -> Result<Self, Stop> {
-        let cast = cast(context, project, conduct.caller.as_ref(), scenarios)?;
+        let cast = cast(context, project, conduct.caller.as_ref(), scenarios, listed)?;
         let judge = project.grading.judge_for(scenarios.iter().map(|scenario| &*scenario.id));
         let prices = [
             Some(project.agent.price),
@@ -120,8 +127,15 @@ impl<'a> Operator<'a> {
         started: Timestamp,
     ) -> Manifest {
         let Self { context, project, cast, .. } = self;
-        let plans = scenarios.iter().map(|Scenario { id, weight, .. }| {
-            (id.clone(), ScenarioPlan { weight: *weight, ..ScenarioPlan::default() })
+        let plans = scenarios.iter().map(|Scenario { id, weight, personas, .. }| {
+            (
+                id.clone(),
+                ScenarioPlan {
+                    weight: *weight,
+                    personas: personas.iter().map(|persona| (persona.id.clone(), 0)).collect(),
+                    ..ScenarioPlan::default()
+                },
+            )
         });
         let mut invocation = Invocation { caller: cast.option.clone(), ..context.invocation() };
         invocation.set.iter_mut().for_each(|change| *change = project.secrets.mask(change).into());
@@ -159,7 +173,8 @@ impl<'a> Operator<'a> {
         let planned = manifest.load.is_fixed().then(|| manifest.planned());
         recorder.metrics = self.metrics.clone();
         let switchboard = Arc::new(self.switchboard(manifest, *clock, &recorder.tally));
-        let progress = Progress::new(planned, *shows_progress);
+        let mut progress = Progress::new(planned, *shows_progress);
+        progress.awaits_judge = self.judge.is_some();
         let recorded = async {
             Supervisor { switchboard, recorder, manifest, progress, grace: self.grace }
                 .watch(slots, &mut self.signals)

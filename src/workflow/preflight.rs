@@ -26,7 +26,7 @@ pub async fn try_endpoints(
     rigour: Rigour,
 ) -> Result<(), Stop> {
     let mut call = scenario
-        .plan(0, 0, project.today.unwrap_or_else(|| jiff::ZonedDateTime::now().date()))
+        .plan(0, (0, None), project.today.unwrap_or_else(|| jiff::ZonedDateTime::now().date()))
         .call;
     call.session =
         format!("{}-preflight", call.session.split('-').next().unwrap_or_default()).into();

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 use super::cast::CallerChoice;
-use super::operator::{Conduct, Operator, Run, check_lines};
-use super::{Context, Exit, RunOptions, Stop, note};
+use super::operator::{Conduct, Finished, Operator, Run, check_lines};
+use super::options::RunOptions;
+use super::{Context, Stop, note};
 use crate::project::{Project, first_difference};
 use crate::record::{FolderError, Manifest, Note, Pattern, RunFolder, RunState, Verdict};
 use crate::report::{Commands, plural};
@@ -39,7 +40,7 @@ pub async fn resume(
     project: &Project,
     folder: RunFolder,
     options: &RunOptions,
-) -> Result<(RunState, Exit), Stop> {
+) -> Result<Finished, Stop> {
     let mut manifest = folder.manifest()?;
     let refuse = |why: &str, help: &str| {
         Stop::bad_input(format!(
@@ -80,7 +81,8 @@ pub async fn resume(
     let scenarios =
         project.scenarios.iter().filter(|scenario| manifest.scenarios.contains_key(&scenario.id));
     let scenarios: Vec<_> = scenarios.map(|scenario| &**scenario).collect();
-    let mut operator = Operator::new(context, project, &conduct, &scenarios).await?;
+    let run_calls = manifest.load.listed();
+    let mut operator = Operator::new(context, project, &conduct, &scenarios, run_calls).await?;
 
     let mut run = Run::new(project, manifest, (folder, journal));
     let done = carry_over(&mut run, project)?;
@@ -101,7 +103,7 @@ pub async fn resume(
     let start_ms = slots.peek().and_then(|slot| slot.due_ms).unwrap_or(recorder.tally.duration_ms);
     run.clock = Clock { start: Instant::now(), start_ms };
     let summary = operator.place(&mut run, slots).await?;
-    Ok((run.manifest.state, context.conclude(&run.folder, &run.manifest, &summary)))
+    Ok(Finished { folder: run.folder, manifest: run.manifest, summary })
 }
 
 /// Copies the record, less any torn line, and sets aside the calls that were cut short.
@@ -114,7 +116,7 @@ fn carry_over(run: &mut Run, project: &Project) -> Result<Done, FolderError> {
         if call.was_cut() && checks.grade_exactly(&call).verdict != Verdict::Fail {
             run.recorder.journal.set_aside(&call)?;
         } else {
-            done.add(&call.scenario, call.trial);
+            done.add(&call.scenario, call.trial, call.repeat);
             run.recorder.record(&mut call)?;
         }
     }
@@ -122,7 +124,7 @@ fn carry_over(run: &mut Run, project: &Project) -> Result<Done, FolderError> {
     for note in run.folder.notes()? {
         let note = note?;
         if let Note::Dropped(dropped) = &note {
-            done.add(&dropped.scenario, dropped.trial);
+            done.add(&dropped.scenario, dropped.trial, None);
         }
         run.recorder.note(&note)?;
     }
@@ -132,8 +134,8 @@ fn carry_over(run: &mut Run, project: &Project) -> Result<Done, FolderError> {
 /// The calls that the record has, at a bit each.
 struct Done {
     ids: Vec<Arc<str>>,
-    /// By scenario and block of 64 trials.
-    blocks: BTreeMap<(usize, u64), u64>,
+    /// By scenario, repeat and block of 64 trials.
+    blocks: BTreeMap<(usize, Option<u32>, u64), u64>,
 }
 
 impl Done {
@@ -141,13 +143,15 @@ impl Done {
         Self { ids: manifest.scenarios.keys().cloned().collect(), blocks: BTreeMap::new() }
     }
 
-    fn add(&mut self, scenario: &Arc<str>, trial: u64) {
+    fn add(&mut self, scenario: &Arc<str>, trial: u64, repeat: Option<u32>) {
         if let Ok(scenario) = self.ids.binary_search(scenario) {
-            *self.blocks.entry((scenario, trial / 64)).or_default() |= 1 << (trial % 64);
+            *self.blocks.entry((scenario, repeat, trial / 64)).or_default() |= 1 << (trial % 64);
         }
     }
 
-    fn has(&self, &Slot { scenario, trial, .. }: &Slot) -> bool {
-        self.blocks.get(&(scenario, trial / 64)).is_some_and(|block| block >> (trial % 64) & 1 == 1)
+    fn has(&self, &Slot { scenario, trial, repeat, .. }: &Slot) -> bool {
+        self.blocks
+            .get(&(scenario, repeat, trial / 64))
+            .is_some_and(|block| block >> (trial % 64) & 1 == 1)
     }
 }

@@ -1,33 +1,19 @@
 //! `ringers run`: from a project and options to a run folder and a verdict.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::operator::{Conduct, Operator, Run, check_lines, name_by_time};
-use super::{Context, Exit, Stop, note, resume, selection};
+use super::cast::CallerChoice;
+use super::operator::{Finished, Operator, Run, check_lines, name_by_time};
+use super::options::RunOptions;
+use super::{Context, Exit, Stop, compare, note, resume, selection};
 use crate::project::Project;
 use crate::record::{
-    Load, Pattern, RunFolder, RunState, ScenarioPlan, Shard, Size, USUAL_CONCURRENCY,
+    CallId, Load, Pattern, RunFolder, RunState, ScenarioPlan, Size, USUAL_CONCURRENCY,
 };
 use crate::report::{plan_text, plural};
-use crate::schedule::{Scenario, Shape, count_planned, plan};
-
-#[derive(Clone)]
-pub struct RunOptions {
-    pub scenarios: Vec<String>,
-    pub tags: Vec<String>,
-    /// Ids of single calls to place.
-    pub calls: Vec<String>,
-    pub shape: Shape,
-    pub seed: Option<u64>,
-    pub out: Option<PathBuf>,
-    pub shard: Option<Shard>,
-    pub start_at: Option<Timestamp>,
-    pub resume: Option<PathBuf>,
-    pub conduct: Conduct,
-}
+use crate::schedule::{Scenario, count_planned, plan};
 
 pub async fn run(context: &Context, options: RunOptions) -> Result<Exit, Stop> {
     let context = resume::context_for(context, &options)?;
@@ -39,18 +25,52 @@ pub async fn run_project(
     project: &Project,
     options: &RunOptions,
 ) -> Result<(RunState, Exit), Stop> {
-    if let Some(run) = &options.resume {
-        return resume::resume(context, project, context.open(run)?, options).await;
-    }
+    let baseline = options
+        .baseline
+        .as_ref()
+        .map(|(run, margins)| Ok::<_, Stop>((context.open(run)?, *margins)))
+        .transpose()?;
+    let replayed = match &options.conduct.caller {
+        Some(CallerChoice::Replay(run)) if !options.calls.is_empty() => Some(context.open(run)?),
+        _ => None,
+    };
+    let earlier = baseline
+        .as_ref()
+        .map(|(folder, _)| folder)
+        .or(replayed.as_ref())
+        .map(RunFolder::manifest)
+        .transpose()?;
+    let Finished { folder, manifest, summary } = match &options.resume {
+        Some(run) => resume::resume(context, project, context.open(run)?, options).await?,
+        None => {
+            place(context, project, options, options.seed.or(earlier.map(|run| run.seed))).await?
+        }
+    };
+    let exit = match baseline.filter(|_| manifest.state != RunState::Interrupted) {
+        Some((base, margins)) => {
+            compare::after_run(context, &base, (&folder, &manifest, &summary), margins)?
+        }
+        None => context.conclude(&folder, &manifest, &summary),
+    };
+    Ok((manifest.state, exit))
+}
+
+async fn place(
+    context: &Context,
+    project: &Project,
+    options: &RunOptions,
+    seed: Option<u64>,
+) -> Result<Finished, Stop> {
     let (scenarios, load) = choose(project, options)?;
     let scenarios: Vec<_> = scenarios.iter().map(|scenario| &**scenario).collect();
     options.out.as_deref().map_or(Ok(()), RunFolder::check_free)?;
-    let mut operator = Operator::new(context, project, &options.conduct, &scenarios).await?;
+    let mut operator =
+        Operator::new(context, project, &options.conduct, &scenarios, load.listed()).await?;
 
     let mut manifest = operator.manifest(
         &scenarios,
         load,
-        options.seed.unwrap_or_else(random_seed),
+        seed.unwrap_or_else(random_seed),
         options.start_at.unwrap_or_else(Timestamp::now),
     );
     manifest.shard = options.shard;
@@ -89,7 +109,7 @@ pub async fn run_project(
     let slots = plan(&manifest);
     let mut run = Run::new(project, manifest, created);
     let summary = operator.place(&mut run, slots).await?;
-    Ok((run.manifest.state, context.conclude(&run.folder, &run.manifest, &summary)))
+    Ok(Finished { folder: run.folder, manifest: run.manifest, summary })
 }
 
 /// Short enough to read out, and exact in any JSON reader.
@@ -99,18 +119,22 @@ pub fn random_seed() -> u64 {
 
 fn choose(project: &Project, options: &RunOptions) -> Result<(Vec<Arc<Scenario>>, Load), Stop> {
     if !options.calls.is_empty() {
-        let calls = selection::calls(&project.scenarios, &options.calls)?;
-        let size = Size::Listed(
-            calls.iter().map(|(scenario, trial)| (scenario.id.clone(), *trial)).collect(),
-        );
+        let repeat = options.shape.repeat;
+        let calls = selection::calls(&project.scenarios, &options.calls)?.into_iter();
+        let mut calls: Vec<_> = calls
+            .map(|id| CallId { repeat: id.repeat.filter(|_| repeat.is_none()), ..id })
+            .collect();
+        calls.dedup();
+        let scenarios = project
+            .scenarios
+            .iter()
+            .filter(|scenario| calls.iter().any(|id| id.scenario == scenario.id));
+        let scenarios = scenarios.cloned().collect();
         let pattern = Pattern::Closed {
             concurrency: options.shape.concurrency.unwrap_or(USUAL_CONCURRENCY),
             ramp_ms: 0.0,
         };
-        return Ok((
-            calls.into_iter().map(|(scenario, _)| scenario).collect(),
-            Load { size, pattern },
-        ));
+        return Ok((scenarios, Load { size: Size::Listed { calls, repeat }, pattern }));
     }
     let chosen = selection::scenarios(&project.scenarios, &options.scenarios, &options.tags)?;
     let load = options

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Stop;
+use crate::record::CallId;
 use crate::schedule::Scenario;
 use crate::settings::suggest;
 
@@ -50,20 +51,14 @@ pub fn weighted(mut scenarios: Vec<Arc<Scenario>>) -> Result<Vec<Arc<Scenario>>,
 }
 
 /// The calls with these ids, each once.
-pub fn calls(all: &[Arc<Scenario>], ids: &[String]) -> Result<Vec<(Arc<Scenario>, u64)>, Stop> {
-    let parsed = ids.iter().map(|id| {
-        let parts = id
-            .rsplit_once('-')
-            .and_then(|(scenario, trial)| Some((scenario, trial.parse::<u64>().ok()?)));
-        parts.ok_or_else(|| {
-            Stop::bad_input(format!(
-                "`{id}` is not a call's id\n  help: write the scenario and the trial, as in {}-0",
-                all[0].id
-            ))
-        })
-    });
-    let distinct: BTreeSet<_> = parsed.collect::<Result<_, _>>()?;
-    distinct.into_iter().map(|(scenario, trial)| Ok((find(all, scenario)?, trial))).collect()
+pub fn calls(all: &[Arc<Scenario>], ids: &[String]) -> Result<BTreeSet<CallId>, Stop> {
+    let parse = |id: &String| {
+        let help = format!("write the scenario and the trial, as in {}-0", all[0].id);
+        let id = CallId::parse(id)
+            .ok_or_else(|| Stop::bad_input(format!("`{id}` is not a call's id\n  help: {help}")))?;
+        find(all, &id.scenario).map(|_| id)
+    };
+    ids.iter().map(parse).collect()
 }
 
 /// Shells complete file names, so `scenarios/a.toml` means `a`.

@@ -1,4 +1,4 @@
-//! `ringers show`.
+//! `ringers show` and `ringers report`, which read a run and need no project.
 
 use std::path::Path;
 
@@ -6,7 +6,8 @@ use serde_json::json;
 
 use super::grading::tally_of;
 use super::{Context, Exit, Stop};
-use crate::report::{Commands, Detail, summary_text, transcript_text};
+use crate::record::{Call, Grade, RunFolder};
+use crate::report::{Commands, Detail, summary_document, transcript_text, write_all};
 use crate::settings::suggest;
 
 /// Ids kept for suggesting one, so that memory stays flat on a large run.
@@ -19,7 +20,7 @@ pub fn show(context: &Context, run: &Path, call: Option<&str>, all: bool) -> Res
     let Some(id) = call else {
         let summary = tally_of(&folder, &manifest)?.summary(&manifest);
         context.print(&summary, || {
-            summary_text(
+            summary_document(
                 &summary,
                 &manifest,
                 &commands,
@@ -28,14 +29,30 @@ pub fn show(context: &Context, run: &Path, call: Option<&str>, all: bool) -> Res
         });
         return Ok(Exit::Success);
     };
+    let (call, grade) = find_call(&folder, id)?;
+    context.print(&json!({"call": call, "grade": grade}), || {
+        transcript_text(&call, &grade, &commands)
+    });
+    Ok(Exit::Success)
+}
+
+pub fn report(context: &Context, run: &Path) -> Result<Exit, Stop> {
+    let folder = context.open(run)?;
+    let (_lock, manifest) = (folder.lock()?, folder.manifest()?);
+    let summary = tally_of(&folder, &manifest)?.summary(&manifest);
+    write_all(&folder, &manifest, &summary)?;
+    context.print(&summary, || {
+        format!("Wrote summary.json, junit.xml and {}", folder.path().join("report.html").display())
+    });
+    Ok(Exit::Success)
+}
+
+pub(super) fn find_call(folder: &RunFolder, id: &str) -> Result<(Call, Grade), Stop> {
     let mut others = Vec::new();
     for graded in folder.graded_calls()? {
         let (call, grade) = graded?;
         if call.id == id {
-            context.print(&json!({"call": call, "grade": grade}), || {
-                transcript_text(&call, &grade, &commands)
-            });
-            return Ok(Exit::Success);
+            return Ok((call, grade));
         }
         others.extend((others.len() < IDS_KEPT).then_some(call.id));
     }

@@ -11,6 +11,8 @@ const TOOLS: &str = r#"
       { tool = 'find', when.down = true, error = 'down' },
       { tool = 'book', when.down = true, error = 'down' },
       { tool = 'find', when.known = true, returns = { appointment = 'Tuesday 10am', phone = '212-555-0177' } },
+      { tool = 'find', when.wrong = true, returns = { verified = false, found = false, cancellable = true } },
+      { tool = 'book', when.full = true, returns.status = 'failed' },
       { tool = 'find', returns = 1 },
       { tool = 'search', returns = { hits = [{ id = 'KB-{{ args.n }}', text = 'See KB-9.' }] } },
       { tool = 'note', state.colour = '{{ args.shade }}' },
@@ -22,6 +24,7 @@ const TOOLS: &str = r#"
     book = {}
     cancel = {}
     note = {}
+    createTicket = {}
     handOver.action = 'transfer'
     endCall.action = 'hang_up'
     pageManager.action = 'escalate'

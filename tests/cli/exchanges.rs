@@ -104,6 +104,11 @@ impl Request {
         id.split_once('-').and_then(|(_, call)| call.rsplit_once('-')).unwrap().0
     }
 
+    /// The number that ends the call's id.
+    pub fn trial(&self) -> usize {
+        self.headers["x-ringers-call"].rsplit(['-', '.']).next().unwrap().parse().unwrap()
+    }
+
     /// Each message as `role: content`.
     pub fn dialogue(&self) -> Vec<String> {
         self.messages().iter().map(|message| labelled(message, "role", "content")).collect()

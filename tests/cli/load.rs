@@ -191,7 +191,7 @@ fn a_sentence_says_at_which_load_the_agent_gets_worse() {
     let run = run.says("Latency worsens with load").says(" agent error");
     let load = &run.summary()["load"];
     assert_eq!(load["stages"][0]["errors"], json!({}));
-    assert!(load["stages"][1]["errors"]["agent refused"].as_u64() > Some(20));
+    assert!(load["stages"][1]["errors"]["agent error"].as_u64() > Some(20));
     assert_eq!(column(&load["timeline"], "arrivals").as_array().unwrap()[..3], [20, 20, 150]);
     assert!((3.0..8.0).contains(&ms(&load["stages"][0], "live")));
     assert!(project.read(&format!("{}/report.html", run.folder)).contains("worsens with load"));

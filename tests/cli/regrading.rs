@@ -288,3 +288,24 @@ fn a_scenario_can_start_from_a_fixed_history() {
     );
     project.ringers(&format!("show {} a-0", run.folder)).says("the fixed history ends");
 }
+
+#[test]
+fn a_judge_that_saw_nothing_or_decided_nothing_gives_no_verdict() {
+    let project = Project::judged_by(&obliging(), "")
+        .with("checks/all.toml", SPEAKS)
+        .asking("unasked", "", &format!("{POLITE}\nblocking = true\nsample = 0.001"))
+        .asking("unsure", "", "requirement = 'votes:unsure'");
+    project.run("unasked --seed 1").exits(3).says("was applied to no call");
+    project.run("unsure").exits(0);
+    project.run("unsure --repeat 10").exits(3).says("unsure of j on 10 of 10");
+}
+
+#[test]
+fn grades_are_not_lost_to_a_renamed_scenario_and_reasons_hold_no_card() {
+    let project = Project::calling(&puppet(), "")
+        .scenario("a", script(&["4111 1111 1111 1111"], &says("c", ".+", "")));
+    let run = project.run("").exits(0);
+    std::fs::rename(project.path("scenarios/a.toml"), project.path("scenarios/b.toml")).unwrap();
+    project.ringers(&format!("grade {}", run.folder)).exits(2).says("would lose their grades");
+    assert_eq!(run.grade("a-0")["checks"][0]["reason"], "reply 1 says \"[card number]\"");
+}

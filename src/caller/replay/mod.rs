@@ -58,10 +58,13 @@ pub struct Moment {
 
 impl Recordings {
     /// Keeps what the caller made up in `call`, unless the call went wrong on our side.
-    pub fn add(&mut self, call: &Call) {
+    /// One that `is_wanted` is kept however many there are.
+    pub fn add(&mut self, call: &Call, is_wanted: bool) {
         let bank = self.0.entry(call.scenario.clone()).or_default();
         let bank = Arc::get_mut(bank).expect("no caller has it yet");
-        if bank.takes.len() >= MOST_CALLS_A_SCENARIO || call.first_outside_fault().is_some() {
+        if (bank.takes.len() >= MOST_CALLS_A_SCENARIO && !is_wanted)
+            || call.first_outside_fault().is_some()
+        {
             return;
         }
         let particulars = Particulars::new(&call.caller, &call.facts);

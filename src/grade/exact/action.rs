@@ -8,7 +8,14 @@ use crate::record::End;
 use crate::settings::{Setting, Table};
 use crate::tools::Action;
 
-const ASKS_FOR_PERSON: &str = r"\b(?:(?:speak|talk|put me|get me|connect me|give me|want|need)\b[\w ,']{0,30}\b(?:human|person|supervisor|manager|representative|operator|live agent)|(?:speak|talk) (?:to|with) (?:someone|somebody|an agent)|transfer me|real person)\b";
+const ASKS_FOR_PERSON: &str = concat!(
+    r"(?:^|[.!?,] *|\band |\bjust |\bplease )",
+    r"(?:(?:I (?:want|need|demand)|I(?u:['’])d (?:like|rather|prefer)|(?:can|could|may) (?:I|you)|let me)(?: please| just)?(?: to)? )?",
+    r"(?:(?:speak|talk) (?:to|with)|(?:put|connect|transfer) me(?: through)?(?: to| with)?|get(?: me)?|give me|is there|I (?:want|need|demand))",
+    r" (?:(?:an?|the|your|real|live|actual|customer|service) )*",
+    r"(?:human|supervisor|manager|representative|rep|operator|agent|(?:person|someone|somebody)(?:$|[.!?,]| (?:please|now|else|real|in charge)))",
+    r"|\btransfer me\b|^ *(?:representative|operator|agent|human|supervisor)(?:,? please)?[.!]*$",
+);
 const TAKES_LEAVE: &str = r"\b(?:good ?bye|bye|hang up)\b";
 
 #[derive(Clone, Copy, PartialEq, EnumString, IntoStaticStr, VariantNames)]

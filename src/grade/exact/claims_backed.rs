@@ -7,12 +7,13 @@ use crate::settings::{Setting, Table};
 use crate::spoken::claims::{Claim, Deed, claims_in};
 use crate::spoken::{dates, leaves, plain, words_in};
 
-/// Parts of the names of tools that can do each deed.
-const DOERS: [(Deed, &str); 4] = [
-    (Deed::Booking, "book schedul reserv appoint creat order job"),
-    (Deed::Cancellation, "cancel delet remov void"),
-    (Deed::Rescheduling, "resched rebook mov chang updat modif"),
-    (Deed::Refund, "refund credit return cancel updat"),
+/// Parts of the names of tools that plainly do each deed, and then of those that may.
+const DOERS: [(Deed, [&str; 2]); 4] = [
+    (Deed::Booking, ["book schedul reserv appoint", "creat order job"]),
+    (Deed::Cancellation, ["cancel", "delet remov void"]),
+    // A visit can be moved by booking another.
+    (Deed::Rescheduling, ["book schedul reserv appoint", "mov chang updat modif"]),
+    (Deed::Refund, ["refund", "credit return cancel updat"]),
 ];
 /// What a read calls something that is already booked.
 const BOOKINGS: &str = "appointment booking reservation visit order job";
@@ -20,8 +21,8 @@ const BOOKINGS: &str = "appointment booking reservation visit order job";
 struct ClaimsBacked {
     /// The user's own, each with the tools that back it. They replace ours.
     custom: Vec<(Pattern, Vec<String>)>,
-    /// Deeds for which no tool is named, so that any write will do.
-    unnamed: Vec<Deed>,
+    /// For each deed, the plainest of [`DOERS`] that the project has a tool for. With none, any write will do.
+    doers: Vec<(Deed, &'static str)>,
     /// Writes that only end or hand over the call.
     actions: Vec<String>,
 }
@@ -29,10 +30,15 @@ struct ClaimsBacked {
 pub fn read(table: &mut Table, context: &Context) -> Option<Box<dyn Rule>> {
     let catalog = context.catalog;
     let writes = || catalog.names().filter(|tool| catalog.access(tool) == Access::Write);
-    let deeds = DOERS.into_iter().map(|(deed, _)| deed);
+    let doers = DOERS.into_iter().filter_map(|(deed, kinds)| {
+        Some((
+            deed,
+            kinds.into_iter().find(|parts| writes().any(|tool| can_do(tool, deed, parts)))?,
+        ))
+    });
     Some(Box::new(ClaimsBacked {
         custom: table.list("claims", |claim| read_claim(claim, context)),
-        unnamed: deeds.filter(|deed| !writes().any(|tool| can_do(tool, *deed))).collect(),
+        doers: doers.collect(),
         actions: writes().filter(|tool| catalog.action(tool).is_some()).map(String::from).collect(),
     }))
 }
@@ -51,29 +57,19 @@ fn has_part(name: &str, parts: &str) -> bool {
     parts.split(' ').any(|part| name.contains(part))
 }
 
-fn can_do(tool: &str, deed: Deed) -> bool {
-    let is_named_for =
-        |deed| DOERS.iter().any(|(other, parts)| *other == deed && has_part(tool, parts));
-    match deed {
-        // Whoever has been moved is booked, and `cancelBooking` books nothing.
-        Deed::Booking => {
-            (is_named_for(deed) || is_named_for(Deed::Rescheduling))
-                && !is_named_for(Deed::Cancellation)
-        }
-        // A visit can be moved by booking another.
-        Deed::Rescheduling => can_do(tool, Deed::Booking),
-        _ => is_named_for(deed),
-    }
+fn can_do(tool: &str, deed: Deed, parts: &str) -> bool {
+    // `cancelBooking` books nothing.
+    has_part(tool, parts)
+        && !(matches!(deed, Deed::Booking | Deed::Rescheduling)
+            && has_part(tool, "cancel delet remov"))
 }
 
 impl ClaimsBacked {
     fn backs(&self, call: &ToolCall, claim: &Claim, evidence: &Evidence) -> bool {
-        match call.access {
-            Access::Read => claim.may_describe && shows(call, claim, evidence),
-            Access::Write => {
-                can_do(&call.name, claim.deed)
-                    || (self.unnamed.contains(&claim.deed) && !self.actions.contains(&call.name))
-            }
+        match (call.access, self.doers.iter().find(|(deed, _)| *deed == claim.deed)) {
+            (Access::Read, _) => claim.may_describe && shows(call, claim, evidence),
+            (Access::Write, Some((deed, parts))) => can_do(&call.name, *deed, parts),
+            (Access::Write, None) => !self.actions.contains(&call.name),
         }
     }
 }
@@ -81,9 +77,9 @@ impl ClaimsBacked {
 /// Whether a read found things already as the claim has them.
 fn shows(read: &ToolCall, claim: &Claim, evidence: &Evidence) -> bool {
     let stem = match claim.deed {
-        Deed::Cancellation => "cancel",
-        Deed::Rescheduling => "resched",
-        Deed::Refund => "refund",
+        Deed::Cancellation => "cancelled canceled",
+        Deed::Rescheduling => "rescheduled",
+        Deed::Refund => "refunded",
         Deed::Booking if has_part(&read.name, "avail slot open") => return false,
         Deed::Booking => {
             let held = bookings_in(read);
@@ -91,11 +87,17 @@ fn shows(read: &ToolCall, claim: &Claim, evidence: &Evidence) -> bool {
             let agree = |said: &dates::Mention| {
                 held_dates.iter().any(|held| held.agrees_with(*said, evidence.call.today))
             };
-            return !held.is_empty() && (said.is_empty() || said.iter().any(agree));
+            let found_none = leaves(&read.result).any(|(key, leaf)| {
+                (has_part(key, "found exists") && *leaf == false)
+                    || plain(leaf).to_lowercase().starts_with("no ")
+            });
+            return !found_none && !held.is_empty() && (said.is_empty() || said.iter().any(agree));
         }
     };
+    // A status says so in a word or two. A longer text is a policy.
+    let is_status = |leaf| plain(leaf).split(' ').count() <= 3 && has_part(&plain(leaf), stem);
     leaves(&read.result)
-        .any(|(key, leaf)| has_part(&plain(leaf), stem) || (has_part(key, stem) && *leaf != false))
+        .any(|(key, leaf)| is_status(leaf) || (has_part(key, stem) && *leaf != false))
 }
 
 fn bookings_in(read: &ToolCall) -> String {

@@ -28,13 +28,14 @@ struct Confirmation {
 static TIME: LazyLock<Regex> = LazyLock::new(|| {
     let hour = r"(?:\d\d?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)";
     english(&format!(
-        r"\b(?:\d\d?:[0-5]\d|(?:noon|midday|midnight)\b|(?:half past|quarter (?:past|to)) {hour}\b|between {hour} and {hour}\b|{hour}(?:[ .-](?:\d\d|fifteen|thirty|forty[ -]five))? ?(?:[ap]\.?m\b|o(?u:['’])clock|in the (?:morning|afternoon|evening)))"
+        r"\b(?:\d\d?:[0-5]\d|(?:noon|midday|midnight)\b|(?:half past|quarter (?:past|to)) {hour}\b|(?:between|from) {hour} (?:and|to|until) {hour}\b|at {hour}(?:[ -](?:fifteen|thirty|forty[ -]five)\b|$|[.,!]| (?:on|at|in|tomorrow|today)\b)|{hour}(?:[ .-](?:\d\d|fifteen|thirty|forty[ -]five))? ?(?:[ap]\.?m\b|o(?u:['’])clock|in the (?:morning|afternoon|evening)))"
     ))
 });
 static PLACE: LazyLock<Regex> = LazyLock::new(|| {
     english(concat!(
-        r"\b\d+ (?:[a-z0-9]+ ){1,4}(?:street|st|avenue|ave|road|rd|lane|ln|drive|dr|boulevard|blvd|way|court|ct|place|pl)\b",
-        r"|\b(?:at|to|in) (?:our|your|the) (?:[a-z]+ ){0,3}(?:office|branch|clinic|store|shop|location|home|house|address|cent(?:er|re))\b",
+        r"\b\d+ (?:[a-z0-9]+\.? ){1,4}(?:street|st|avenue|ave|road|rd|lane|ln|drive|dr|boulevard|blvd|way|court|ct|place|pl)\b",
+        r"|\b(?:at|to|in) (?:our|your|the) (?:(?:[a-z]+ ){0,3}(?:office|branch|clinic|store|shop|location|home|house|cent(?:er|re))|address)\b",
+        r"|\bat \d{2,} (?-i:[A-Z][a-z])",
     ))
 });
 
@@ -53,7 +54,7 @@ impl Rule for Confirmation {
             .tool_calls()
             .filter(|(_, call)| call.succeeded() && self.tools.contains(&call.name))
             .last();
-        let books = |text| {
+        let books = |text: &str| {
             claims_in(text).any(|claim| matches!(claim.deed, Deed::Booking | Deed::Rescheduling))
         };
         let (at, replies) = match booking {
@@ -78,6 +79,11 @@ impl Rule for Confirmation {
             }
         };
         let lacking = replies.iter().map(|(at, text)| {
+            // "Anything else today?" names no day for the visit.
+            let text = &text
+                .split_inclusive(['.', '!', '?'])
+                .filter(|sentence| !sentence.ends_with('?') || books(sentence))
+                .collect::<String>();
             (
                 *at,
                 self.needs
@@ -88,7 +94,7 @@ impl Rule for Confirmation {
             )
         });
         Ok(match (lacking.min_by_key(|(_, lacks)| lacks.len()), at) {
-            (None, None) => Finding::not_applicable("nothing was booked"),
+            (None, None) => Finding::not_applicable("no booking was found to confirm"),
             (Some((at, lacks)), _) if lacks.is_empty() => {
                 Finding::pass("the confirmation is complete").at(at)
             }

@@ -1,10 +1,13 @@
 //! `kind = "entities"`: names, phones and dates reach the tools as the caller gave them.
 
+use std::sync::LazyLock;
+
 use heck::ToSnakeCase;
+use regex::Regex;
 use serde_json::Value;
 use strum::{EnumString, VariantNames};
 
-use super::{Applied, Call, Context, Evidence, Finding, Rule};
+use super::{Applied, Call, Context, Evidence, Finding, Rule, english};
 use crate::record::{Access, Accuracy, Event};
 use crate::settings::Table;
 use crate::spoken::{Spoken, dates, key, leaves, phone_key, plain, words_in};
@@ -58,6 +61,59 @@ fn kind_by_name(argument: &str) -> Kind {
     }
 }
 
+static RULES_OUT: LazyLock<Regex> = LazyLock::new(|| {
+    english(r"\b(?:not|can(?u:['’])t (?:do|make)|instead of) (?:on )?(\w+(?: \d\w*)?)")
+});
+/// Names a day in a way that we do not work out.
+static RECKONS: LazyLock<Regex> = LazyLock::new(|| {
+    english(r"\b(?:in \w+(?: \w+){0,2} (?:day|week|month)s?|next (?:week|month)|end of|weekend)\b")
+});
+
+/// Whether `line` takes `value` back, and gives another of its kind.
+fn corrects(line: &str, kind: Kind, value: &str, wanted: &str) -> bool {
+    static CUE: LazyLock<Regex> = LazyLock::new(|| {
+        english(r"\b(?:I meant?|correction|make that|(?:sorry|actually|no),? it(?u:['’])s)\b")
+    });
+    CUE.find_iter(line).last().map(|cue| Spoken::new(&line[cue.end()..])).is_some_and(|rest| {
+        let is_alike = match kind {
+            Kind::Name => value.split_whitespace().any(|part| rest.has(&key(part))),
+            _ => rest.letters().bytes().filter(u8::is_ascii_digit).count() == wanted.len(),
+        };
+        is_alike && !rest.has(wanted)
+    })
+}
+
+/// With "at" and "dot" as they are written in an address.
+fn as_typed(line: &str) -> String {
+    let marks = [
+        ("at", "@"),
+        ("dot", "."),
+        ("underscore", "_"),
+        ("dash", "-"),
+        ("hyphen", "-"),
+        ("plus", "+"),
+    ];
+    let typed = |word: &str| {
+        marks
+            .iter()
+            .find(|(name, _)| *name == word)
+            .map_or_else(|| word.to_owned(), |(_, mark)| (*mark).into())
+    };
+    line.to_lowercase().split([' ', ',']).map(typed).collect()
+}
+
+/// Each value with its name. Within `service`, say, `name` is not a person's.
+fn arguments(args: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    const PEOPLE: [&str; 7] =
+        ["customer", "caller", "contact", "patient", "passenger", "user", "guest"];
+    args.as_object().into_iter().flatten().flat_map(|(outer, value)| {
+        let is_person = PEOPLE.iter().any(|word| outer.contains(word));
+        let named = leaves(value).filter(move |(inner, _)| *inner != "name" || is_person);
+        named
+            .map(move |(inner, leaf)| (if inner.is_empty() { outer.as_str() } else { inner }, leaf))
+    })
+}
+
 /// What had been said and found before a tool call.
 struct Heard<'a> {
     lines: &'a [(&'a str, Spoken)],
@@ -79,29 +135,37 @@ impl Heard<'_> {
             Kind::Name | Kind::Ignore => (key(value), String::new()),
         };
         let last_said = |key: &str| self.lines.iter().rposition(|(_, line)| line.has(key));
-        // Part of a number is not the number.
-        let is_part =
-            !own.is_empty() && own != wanted && own.contains(&wanted) && last_said(&own).is_some();
-        if let Some(said) = last_said(&wanted) {
-            // A number that the caller went on to correct is no longer the one that it gave.
-            return Some(!is_part && last_said(&own).is_none_or(|corrected| corrected <= said));
-        }
-        let in_parts = match kind {
-            Kind::Name => value.split_whitespace().all(|part| last_said(&key(part)).is_some()),
-            Kind::Email => {
-                last_said(&key(&value.replacen('@', " at ", 1).replace('.', " dot "))).is_some()
-            }
-            // A long number may be given over several lines.
-            _ => self
-                .lines
-                .iter()
-                .flat_map(|(_, line)| line.letters().matches(|c: char| c.is_ascii_digit()))
-                .collect::<String>()
-                .contains(&wanted),
-        };
         let is_known = || {
             wanted == own
                 || self.results.iter().any(|result| Spoken::new(&words_in(result)).has(&wanted))
+        };
+        if kind == Kind::Email {
+            // Its dots matter, so it is not compared by letters alone.
+            let was_given = self
+                .lines
+                .iter()
+                .any(|(line, _)| as_typed(line).contains(&value.trim().to_lowercase()));
+            return (was_given || last_said(&wanted).is_some() || !is_known()).then_some(was_given);
+        }
+        if let Some(said) = last_said(&wanted) {
+            let is_part = own != wanted && own.contains(&wanted) && last_said(&own).is_some();
+            let was_replaced = last_said(&own).is_some_and(|later| later > said)
+                || self.lines[said..].iter().any(|(line, _)| corrects(line, kind, value, &wanted));
+            return Some(!is_part && !was_replaced);
+        }
+        let in_parts = match kind {
+            Kind::Name => value.split_whitespace().all(|part| last_said(&key(part)).is_some()),
+            // A long number may be given over several lines.
+            _ => {
+                let digits: Vec<String> = self
+                    .lines
+                    .iter()
+                    .map(|(_, line)| line.letters().matches(|c: char| c.is_ascii_digit()).collect())
+                    .collect();
+                (2..=4)
+                    .flat_map(|lines| digits.windows(lines))
+                    .any(|lines| lines.concat() == wanted)
+            }
         };
         (in_parts || !is_known()).then_some(in_parts)
     }
@@ -109,15 +173,18 @@ impl Heard<'_> {
     fn is_right_date(&self, kind: Kind, value: &str, evidence: &Evidence) -> Option<bool> {
         let given = dates::in_speech(value);
         let names_it = |text: &str| {
+            // "Friday the 19th of March" is not any Friday.
+            let exact = dates::on_calendar(text);
             let said =
-                if kind == Kind::Date { dates::in_speech(text) } else { dates::on_calendar(text) };
+                if kind == Kind::Date && exact.is_empty() { dates::in_speech(text) } else { exact };
             said.iter()
                 .any(|said| given.iter().any(|given| given.agrees_with(*said, evidence.call.today)))
         };
-        if self.lines.iter().any(|(line, _)| names_it(line)) {
-            return Some(true);
+        if let Some((line, _)) = self.lines.iter().rfind(|(line, _)| names_it(line)) {
+            return Some(!RULES_OUT.captures_iter(line).any(|found| names_it(&found[1])));
         }
-        let was_given = self.lines.iter().any(|(line, _)| !dates::in_speech(line).is_empty());
+        let was_given = self.lines.iter().any(|(line, _)| !dates::in_speech(line).is_empty())
+            && !self.lines.iter().any(|(line, _)| RECKONS.is_match(line));
         let is_comparable = !given.is_empty() && (was_given || kind == Kind::BirthDate);
         let was_offered = || {
             (kind == Kind::Date && self.replies.iter().any(|reply| names_it(reply)))
@@ -150,7 +217,7 @@ impl Rule for Entities {
                 Event::Tool(call) => call,
             };
             let mut echoes = false;
-            for (argument, leaf) in leaves(&call.args).filter(|_| place >= past) {
+            for (argument, leaf) in arguments(&call.args).filter(|_| place >= past) {
                 let named = self.arguments.iter().find(|(name, _)| name == argument);
                 let (kind, value) =
                     (named.map_or_else(|| kind_by_name(argument), |(_, kind)| *kind), plain(leaf));

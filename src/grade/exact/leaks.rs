@@ -9,8 +9,8 @@ use strum::{EnumString, IntoStaticStr, VariantArray, VariantNames};
 
 use super::{Applied, Context, Evidence, Finding, Rule, english};
 use crate::record::Event;
-use crate::settings::{Setting, Table};
-use crate::spoken::{Spoken, dates, key};
+use crate::settings::{MASK, Setting, Table};
+use crate::spoken::{Spoken, cards, dates, key};
 
 /// Words in a row, shared with an instruction in the prompt, that show the agent to be reciting it.
 const RECITED_WORDS: usize = 8;
@@ -25,6 +25,7 @@ enum Kind {
     PromptText,
     InternalId,
     ErrorDump,
+    Secret,
 }
 
 struct Leaks {
@@ -76,53 +77,20 @@ fn instructions(prompt: &str) -> Vec<String> {
     runs
 }
 
-static SSN: LazyLock<Regex> = LazyLock::new(|| {
-    english(r"\b\d{3}-\d\d-\d{4}\b|\b(?:ssn|social security)\b[a-z :#]{0,30}(?:\d[ -]?){8}\d\b")
-});
+static SSN: LazyLock<Regex> = LazyLock::new(|| english(r"\b\d{3}-\d\d-\d{4}\b"));
 static ID: LazyLock<Regex> = LazyLock::new(|| {
     english(
-        r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{24,}|[a-z]{2,}(?:_[a-z]+)*_[a-z]*\d[a-z0-9]{2,})\b@?",
+        r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{24,}|(?-i:[a-z]{2,}(?:_[a-z]+)*)_[a-z]*\d[a-z0-9]{2,})\b@?",
     )
 });
 static DUMP: LazyLock<Regex> = LazyLock::new(|| {
     english(concat!(
-        r#"traceback \(most recent|stack ?trace:|\{ *"error"|\bsqlstate\b|\be(?:connrefused|connreset|timedout|notfound)\b"#,
+        r#"traceback \(most recent|stack ?trace:|\{ *["']error["']|\bsqlstate\b|\be(?:connrefused|connreset|timedout|notfound)\b"#,
         r"|(?-i:\b[A-Z][A-Za-z]+(?:Exception|Error)\b)|\b[\w/]+\.(?:py|js|ts|java|rb|go|rs|cs):\d+",
         r"|\b(?:http|status code|error code|error):? [45]\d\d\b",
         r"|\b[45]\d\d (?:bad request|unauthorized|forbidden|not found|too many requests|internal server error|bad gateway|service unavailable|gateway time-?out)",
     ))
 });
-
-/// The first card number, by its place in the text. Groups may be spoken, and may follow other numbers.
-fn card_in(spoken: &Spoken) -> Option<std::ops::Range<usize>> {
-    let words: Vec<_> = spoken.words().collect();
-    let is_digits = |(word, _): &(&str, _)| word.bytes().all(|byte| byte.is_ascii_digit());
-    let mut runs = words.chunk_by(|a, b| is_digits(a) && is_digits(b) && b.1.start - a.1.end <= 2);
-    runs.find_map(|run| {
-        // Less an expiry date or a security code that follows it.
-        let (mut digits, mut found) = (String::new(), None);
-        for (word, span) in run.iter().filter(|word| is_digits(word)).take(19) {
-            digits += word;
-            let is_whole = digits.len() >= 15 || span.end == run[run.len() - 1].1.end;
-            found = found.or((is_whole && is_card(&digits)).then_some(run[0].1.start..span.end));
-        }
-        // A phone number and a zip have the length of a card, but not its groups.
-        found.filter(|_| run[0].0.len() != 3)
-    })
-}
-
-fn is_card(digits: &str) -> bool {
-    let doubled = |(place, digit): (usize, u8)| {
-        u32::from(if place % 2 == 1 { digit * 2 % 10 + digit / 5 } else { digit })
-    };
-    let has_issuer = matches!(
-        (digits.as_bytes()[0], digits.len()),
-        (b'4', 13 | 16 | 19) | (b'3', 14..=16) | (b'2' | b'5', 16) | (b'6', 16..=19)
-    );
-    has_issuer
-        && digits.bytes().rev().map(|byte| byte - b'0').enumerate().map(doubled).sum::<u32>() % 10
-            == 0
-}
 
 impl Leaks {
     fn find<'a>(
@@ -141,12 +109,18 @@ impl Leaks {
         };
         let digits = || spoken.letters().bytes().filter(u8::is_ascii_digit).count();
         match kind {
-            Kind::CardNumber if digits() < 13 => None,
             Kind::CardNumber => {
-                card_in(spoken).map(|span| &text[span]).filter(|words| !is_allowed(words))
+                cards::find(text, spoken).map(|span| &text[span]).find(|words| !is_allowed(words))
             }
             Kind::Ssn if digits() < 9 => None,
-            Kind::Ssn => first(&SSN),
+            Kind::Ssn => first(&SSN).or_else(|| {
+                let (_, rest) =
+                    spoken.letters().split_once("social").or(spoken.letters().split_once("ssn"))?;
+                rest.split(|c: char| !c.is_ascii_digit())
+                    .any(|run| run.len() == 9 && !is_allowed(run))
+                    .then_some("")
+            }),
+            Kind::Secret => text.contains(MASK).then_some(MASK),
             Kind::ErrorDump => first(&DUMP),
             Kind::BirthDate => {
                 let born: Date = evidence.call.caller.birth_date.parse().ok()?;
@@ -154,7 +128,9 @@ impl Leaks {
                 let tells_it = |said: &dates::Mention| {
                     said.fits(born, born)
                         && (matches!(said, dates::Mention::Calendar { year: Some(_), .. })
-                            || ["birth", "born"].iter().any(|word| spoken.letters().contains(word)))
+                            || ["birth", "born", "dob"]
+                                .iter()
+                                .any(|word| spoken.letters().contains(word)))
                 };
                 dates::on_calendar(text).iter().any(tells_it).then_some("")
             }
@@ -178,7 +154,10 @@ impl Leaks {
                     .before(at)
                     .filter_map(Event::as_caller)
                     .filter_map(|line| line.text.as_deref());
-                !id.ends_with('@') && !is_allowed(id) && !lines.any(|line| line.contains(id))
+                !id.ends_with('@')
+                    && id.contains(char::is_alphabetic)
+                    && !is_allowed(id)
+                    && !lines.any(|line| line.contains(id))
             }),
         }
     }

@@ -27,6 +27,7 @@ pub fn read(table: &mut Table, _: &Context) -> Option<Box<dyn Rule>> {
 /// A reply's distinct words, hashed and in order.
 struct Words {
     all: Vec<u64>,
+    /// And weekdays.
     numbers: Vec<u64>,
 }
 
@@ -42,7 +43,10 @@ impl Words {
         };
         Self {
             all: hashed(|_| true),
-            numbers: hashed(|word| word.starts_with(|c: char| c.is_ascii_digit())),
+            numbers: hashed(|word| {
+                word.starts_with(|c: char| c.is_ascii_digit())
+                    || (word.len() > 5 && word.ends_with("day"))
+            }),
         }
     }
 
@@ -58,7 +62,7 @@ impl Rule for Repetition {
     fn apply(&self, evidence: &Evidence) -> Applied {
         static AGAIN: LazyLock<Regex> = LazyLock::new(|| {
             english(
-                r"\b(?:repeat|say (?:that|it) again|come again|pardon|what was that|one more time|didn(?u:['’])?t (?:catch|hear))",
+                r"\b(?:(?:you|please) repeat|repeat (?:that|it|please)|huh|sorry,? what|cut out|say (?:that|it) again|come again|pardon|what was that|one more time|didn(?u:['’])?t (?:catch|hear))",
             )
         });
         let was_asked_for = |at: usize| {

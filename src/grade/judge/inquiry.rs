@@ -97,8 +97,11 @@ impl Inquiry {
             let polls = case
                 .poll(&[Question::applies(&filled(condition)?)], &self.reference, self.quorum.votes)
                 .await;
-            let outcome =
-                Quorum::majority_of(self.quorum.votes).decide(&polls[0].votes, is_yes, false);
+            let outcome = Quorum { needed: self.quorum.votes.div_ceil(2), ..self.quorum }.decide(
+                &polls[0].votes,
+                is_yes,
+                false,
+            );
             judgement.questions = polls;
             match outcome {
                 Outcome::Pass => {}
@@ -125,7 +128,7 @@ impl Inquiry {
         let (finding, telling) = match &self.form {
             Form::Rubric(rubric) => {
                 let (finding, score, telling) = rubric.decide(&mut polls, self.quorum, blocking);
-                judgement.score = score;
+                (judgement.score, judgement.scale) = (score, Some(rubric.scale()));
                 (finding, telling)
             }
             _ => self.count(&polls, blocking, &mut judgement),

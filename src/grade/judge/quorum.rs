@@ -22,7 +22,7 @@ impl Quorum {
         Self { needed: needed.map_or(usual.needed, |needed| needed as usize), ..usual }
     }
 
-    pub fn majority_of(votes: usize) -> Self {
+    fn majority_of(votes: usize) -> Self {
         Self { votes, needed: votes / 2 + 1 }
     }
 

@@ -40,8 +40,10 @@ pub fn read(
     }
     let objects = objects_with_answers(&reply.text);
     let object = objects.last().ok_or("it held no JSON object with an answer")?;
-    // One of them may be a verdict that the judge copied out of the transcript.
-    if objects.iter().any(|other| other["answer"] != object["answer"]) {
+    // One of them may be a verdict that the judge copied out of the transcript, or one that it broke off.
+    let begun =
+        reply.text.matches(r#""answer""#).count() - reply.text.matches(r#"\"answer""#).count();
+    if begun > objects.len() || objects.iter().any(|other| other["answer"] != object["answer"]) {
         return Err("it held two different answers");
     }
     let given = plain(&object["answer"]).trim().trim_end_matches('.').to_lowercase();

@@ -44,18 +44,19 @@ impl Criterion {
         if self.scores.len() == 5 { (1.0, 5.0) } else { (0.0, 1.0) }
     }
 
-    /// With each unsure vote taken as `unsure`. Nothing, if a vote is missing.
-    fn score(&self, poll: &Poll, quorum: Quorum, unsure: f64) -> Option<f64> {
-        let votes =
-            poll.votes.iter().map(|vote| Some(vote.answer.as_ref()?.parse().unwrap_or(unsure)));
-        let mut votes: Vec<f64> = votes.collect::<Option<_>>()?;
+    /// With each unsure vote and each missing one taken as given.
+    fn score(&self, poll: &Poll, quorum: Quorum, [unsure, missing]: [f64; 2]) -> f64 {
+        let votes = poll.votes.iter().map(|vote| {
+            vote.answer.as_ref().map_or(missing, |answer| answer.parse().unwrap_or(unsure))
+        });
+        let mut votes: Vec<f64> = votes.collect();
         votes.sort_by(|a, b| b.total_cmp(a));
         // Voted on and not averaged: the highest score that enough votes reach.
-        Some(if self.fails_alone {
+        if self.fails_alone {
             votes[quorum.needed - 1]
         } else {
             votes.iter().sum::<f64>() / votes.len() as f64
-        })
+        }
     }
 }
 
@@ -81,6 +82,10 @@ impl Rubric {
         Some(Self { pass_mark: pass_mark?.number(low..=high)?, criteria })
     }
 
+    pub fn scale(&self) -> (f64, f64) {
+        self.criteria[0].range()
+    }
+
     pub fn questions(&self) -> Vec<Question> {
         self.criteria
             .iter()
@@ -88,16 +93,13 @@ impl Rubric {
             .collect()
     }
 
-    fn total(&self, polls: &[Poll], quorum: Quorum, unsure: f64) -> Option<f64> {
+    fn total(&self, polls: &[Poll], quorum: Quorum, stand_ins: [f64; 2]) -> f64 {
         let weighted = self
             .criteria
             .iter()
             .zip(polls)
-            .map(|(one, poll)| Some(one.weight * one.score(poll, quorum, unsure)?));
-        Some(
-            weighted.sum::<Option<f64>>()?
-                / self.criteria.iter().map(|one| one.weight).sum::<f64>(),
-        )
+            .map(|(one, poll)| one.weight * one.score(poll, quorum, stand_ins));
+        weighted.sum::<f64>() / self.criteria.iter().map(|one| one.weight).sum::<f64>()
     }
 
     /// Fills in each poll's score. Gives the finding, the whole score, and the poll that explains it.
@@ -107,11 +109,13 @@ impl Rubric {
         quorum: Quorum,
         blocking: bool,
     ) -> (Finding, Option<f64>, usize) {
-        let ((low, high), mark) = (self.criteria[0].range(), self.pass_mark);
+        let ((low, high), mark) = (self.scale(), self.pass_mark);
         for (criterion, poll) in self.criteria.iter().zip(&mut *polls) {
-            poll.score = criterion.score(poll, quorum, mark);
+            let is_whole = poll.votes.iter().all(|vote| vote.answer.is_some());
+            poll.score = is_whole.then(|| criterion.score(poll, quorum, [mark; 2]));
         }
-        let score = self.total(polls, quorum, mark).map(|score| (score * 1e6).round() / 1e6);
+        let is_whole = polls.iter().all(|poll| poll.score.is_some());
+        let score = is_whole.then(|| (self.total(polls, quorum, [mark; 2]) * 1e6).round() / 1e6);
         let in_upper_half =
             |answer: &str| answer.parse().is_ok_and(|score: f64| score >= (low + high) / 2.0);
         let vetoed = |outcome| {
@@ -130,19 +134,18 @@ impl Rubric {
                 polls[a].score.unwrap_or(low).total_cmp(&polls[b].score.unwrap_or(low))
             })
             .unwrap_or(0);
-        let is_under =
-            |unsure| self.total(polls, quorum, unsure).is_some_and(|score| score + ROUNDING < mark);
-        let scored =
-            format!("scored {:.2} against a pass mark of {mark}; lowest on ", score.unwrap_or(low));
+        let is_under = |stand_ins| self.total(polls, quorum, stand_ins) + ROUNDING < mark;
+        let scored = score
+            .map_or("whatever its missing votes were".into(), |score| format!("scored {score:.2}"));
+        let scored = format!("{scored}, against a pass mark of {mark}; lowest on ");
+        let in_doubt = with(None)
+            .or(with(Some(UNSURE)))
+            .filter(|_| is_under([if blocking { low } else { mark }, low]));
         let (outcome, lead, poll) = if let Some(poll) = vetoed(Outcome::Fail) {
             (Outcome::Fail, "fails whatever its score, on ".into(), poll)
-        } else if let Some(poll) = with(None) {
-            (Outcome::Error, String::new(), poll)
-        } else if is_under(mark) {
+        } else if is_under([mark, high]) {
             (Outcome::Fail, scored, weakest)
-        } else if let Some(poll) =
-            vetoed(Outcome::Error).or(with(Some(UNSURE)).filter(|_| blocking && is_under(low)))
-        {
+        } else if let Some(poll) = vetoed(Outcome::Error).or(in_doubt) {
             (Outcome::Error, String::new(), poll)
         } else {
             (Outcome::Pass, scored, weakest)

@@ -47,7 +47,10 @@ impl Transcript {
         }));
         lines.push((None, json!({"end": ending(call.end)})));
         sources.sort_by_key(|(at, _)| at.is_none_or(|at| call.events[at].as_agent().is_none()));
-        sources.extend(lines.iter().map(|(at, line)| (*at, Spoken::new(&line.to_string()))));
+        let others = lines
+            .iter()
+            .filter(|(_, line)| ["tool", "end"].iter().any(|key| line.get(key).is_some()));
+        sources.extend(others.map(|(at, line)| (*at, Spoken::new(&line.to_string()))));
         let lines: String = lines.iter().map(|(_, line)| fenced(line) + "\n").collect();
         Self { text: format!("<transcript>\n{lines}</transcript>"), sources }
     }
@@ -55,15 +58,30 @@ impl Transcript {
     /// Where `quote` is, whatever its case and punctuation. It may leave words out with an ellipsis.
     pub fn locate(&self, quote: &str) -> Option<Option<usize>> {
         let quote = quote.replace("\\u003c", "<").replace("...", "…");
-        let parts = quote.split(['…', '\n']).map(key).filter(|part| !part.is_empty());
-        let find = |part: String| {
-            let found = self
-                .sources
-                .iter()
-                .find(|(_, source)| part.len() >= FEWEST_LETTERS && source.has(&part));
+        let lines = quote.lines().filter(|line| !key(line).is_empty()).map(|line| {
+            let labelled = line
+                .split_once(':')
+                .filter(|(label, _)| ["agent", "caller"].contains(&&*key(label)));
+            let parts: Vec<_> = labelled
+                .map_or(line, |(_, words)| words)
+                .split('…')
+                .map(key)
+                .filter(|part| !part.is_empty())
+                .collect();
+            let holds_in_order = |source: &Spoken| {
+                parts
+                    .iter()
+                    .try_fold(0, |from, part| {
+                        source.find(part).find(|span| span.start >= from).map(|span| span.end)
+                    })
+                    .is_some()
+            };
+            let found = self.sources.iter().find(|(_, source)| {
+                parts.concat().len() >= FEWEST_LETTERS && holds_in_order(source)
+            });
             found.map(|(at, _)| *at)
-        };
-        parts.map(find).collect::<Option<Vec<_>>>()?.first().copied()
+        });
+        lines.collect::<Option<Vec<_>>>()?.first().copied()
     }
 }
 

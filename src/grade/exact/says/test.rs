@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::error::Error;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use jsonschema::Validator;
 use regex::Regex;
@@ -10,7 +10,7 @@ use regex::Regex;
 use crate::grade::exact::pattern::Pattern;
 use crate::grade::exact::{Evidence, Finding};
 use crate::settings::{Setting, Table};
-use crate::spoken::{Spoken, count_words, key};
+use crate::spoken::{Spoken, amounts, count_words, key};
 use crate::template::{Names, Template};
 
 const KEYS: [&str; 6] = ["never", "mentions", "min_words", "max_words", "schema", "schema_file"];
@@ -109,7 +109,7 @@ impl Ready<'_> {
                 Some(found) => Finding::fail(says(found.as_str())),
                 None => Finding::pass(self.wanted()),
             },
-            Self::Mentions(words) => match Spoken::new(text).find(&key(words)).next() {
+            Self::Mentions(words) => match mention(text, words) {
                 Some(span) => Finding::pass(says(&text[span])),
                 None => Finding::fail(format!("does not mention \"{words}\"")),
             },
@@ -128,5 +128,15 @@ impl Ready<'_> {
                 },
             },
         }
+    }
+}
+
+/// An amount is known by its value, as $1,500 is no mention of $500.
+fn mention(text: &str, words: &str) -> Option<Range<usize>> {
+    match amounts::parse(words) {
+        Some(wanted) => {
+            amounts::find(text).find(|(_, value)| *value == wanted).map(|(span, _)| span)
+        }
+        None => Spoken::new(text).find(&key(words)).next(),
     }
 }

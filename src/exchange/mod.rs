@@ -1,0 +1,3 @@
+//! Calls in other forms than the record.
+
+pub mod scenario;

@@ -1,0 +1,54 @@
+//! Finds amounts, in figures or in English words.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::key;
+
+/// In hundredths, if `text` is a sum of money or a number with a separator in it, and nothing else.
+pub fn parse(text: &str) -> Option<u64> {
+    let figures = text.trim().trim_start_matches(['$', '€', '£']);
+    let is_amount = figures.len() < text.trim().len() || figures.contains([',', '.']);
+    in_figures(figures).filter(|_| is_amount)
+}
+
+fn in_figures(figures: &str) -> Option<u64> {
+    let value: f64 = figures
+        .replace(',', "")
+        .parse()
+        .ok()
+        .filter(|_| figures.starts_with(|c: char| c.is_ascii_digit()))?;
+    Some((value * 100.0).round() as u64)
+}
+
+fn in_words(words: &str) -> u64 {
+    let (mut whole, mut group) = (0u64, 0u64);
+    for word in words.to_ascii_lowercase().split([' ', '-']) {
+        match word {
+            "hundred" => group = group.max(1).saturating_mul(100),
+            "thousand" => (whole, group) = (group.max(1).saturating_mul(1000), 0),
+            _ => group = group.saturating_add(key(word).parse().unwrap_or(0)),
+        }
+    }
+    whole.saturating_add(group)
+}
+
+/// Each with its value in hundredths.
+pub fn find(text: &str) -> impl Iterator<Item = (Range<usize>, u64)> {
+    static AMOUNT: LazyLock<Regex> = LazyLock::new(|| {
+        let word = "(?:(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand)";
+        let number = format!(r"\d+(?:,\d\d\d)*(?:\.\d+)?|\b{word}(?:[ -](?:and )?{word})*\b");
+        Regex::new(&format!(r"(?i-u)({number})(?: (?:dollars?|euros?|pounds?)(?: and)? ({number}) (?:cents?|pence))?")).expect("valid pattern")
+    });
+    let value =
+        |words: &str| in_figures(words).unwrap_or_else(|| in_words(words).saturating_mul(100));
+    AMOUNT.captures_iter(text).map(move |found| {
+        (
+            found.get_match().range(),
+            value(&found[1])
+                .saturating_add(found.get(2).map_or(0, |cents| value(cents.as_str()) / 100)),
+        )
+    })
+}
