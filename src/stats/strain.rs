@@ -131,7 +131,7 @@ impl Strain {
                 })
             };
         let latency = |figure, percent| {
-            find(figure, &|slice| slice.first.percentile(percent), &|heavy| {
+            find(figure, &|slice| slice.first.percentiles().at(percent), &|heavy| {
                 is_slower(light, heavy, percent)
             })
         };

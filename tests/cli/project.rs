@@ -249,7 +249,7 @@ fn names_tags_and_ids_choose_the_calls() {
         ("--tag smok", "did you mean `smoke`?"),
         ("other --tag smoke", "none of the named scenarios"),
         ("--call book", "as in book-0"),
-        ("--call book-0 --repeat 2", "cannot be used with"),
+        ("--call book-0 --calls 2", "cannot be used with"),
         ("--repeat 0", "--repeat"),
         ("--caller llm", "add a [caller] table"),
     ] {
