@@ -129,6 +129,7 @@ pub(super) fn cells(change: &Change) -> [String; 6] {
         |value: Option<f64>| value.map_or("never".into(), if is_time { duration } else { percent });
     let signed = |size: Option<f64>| match size {
         None => "?".into(),
+        Some(size) if size.abs() < if is_time { 0.05 } else { 0.0005 } => "0".into(),
         Some(ms) if is_time => {
             format!("{}{}", if ms < 0.0 { "-" } else { "+" }, duration(ms.abs()))
         }
@@ -143,7 +144,10 @@ pub(super) fn cells(change: &Change) -> [String; 6] {
         <&str>::from(change.finding).replace('_', " "),
         if change.draft { ", a draft" } else { "" }
     );
-    let interval = format!("{} to {}", signed(change.low), signed(change.high));
+    let interval = change
+        .low
+        .or(change.high)
+        .map_or("unknown".into(), |_| format!("{} to {}", signed(change.low), signed(change.high)));
     [
         grouped(change.calls),
         value(change.base),

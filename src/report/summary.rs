@@ -14,6 +14,8 @@ const SCENARIOS_ON_SCREEN: usize = 12;
 const FAILURES_ON_SCREEN: usize = 4;
 const PATHS_ON_SCREEN: usize = 5;
 const FINDINGS_ON_SCREEN: usize = 3;
+/// Failing calls that must share a step for it to earn a line beside other scenarios.
+const FEWEST_TO_TELL: u64 = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
@@ -107,7 +109,13 @@ fn add_variance(document: &mut Document, summary: &Summary, detail: Detail) {
     let is_in_full = detail == Detail::All || scenarios.len() == 1;
     let mut sentences = findings(summary);
     for (id, scenario) in scenarios {
-        let parting = parting_text(scenario).filter(|_| is_in_full || scenario.parting.is_some());
+        let parting = parting_text(scenario).filter(|_| {
+            is_in_full
+                || scenario
+                    .parting
+                    .as_ref()
+                    .is_some_and(|parting| parting.failing >= FEWEST_TO_TELL)
+        });
         if !is_in_full || scenario.paths.len() < 2 {
             sentences.extend(parting.map(|text| format!("{id}: {text}")));
             continue;

@@ -78,6 +78,8 @@ test("the answer is on the first screen, in light and dark", async (context) => 
     }
     backgrounds.add(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
     await picture(page, `run-${colorScheme}`);
+    await page.setViewportSize({ width: 1240, height: 1170 });
+    await picture(page, `first-screens-${colorScheme}`, false);
   }
   assert.equal(backgrounds.size, 2);
 });

@@ -1,7 +1,7 @@
 //! `compare.html`.
 
-use minijinja::context;
 use minijinja::value::Serde;
+use minijinja::{Value, context};
 
 use super::{render, sample};
 use crate::record::FolderError;
@@ -42,7 +42,8 @@ pub fn comparison_page(compared: &Compared) -> Result<String, FolderError> {
         let across = |value: Option<f64>, otherwise: f64| (50.0 + 50.0 * value.map_or(otherwise, |value| value / scale)).clamp(0.0, 100.0);
         let rows = changes.iter().map(|change| {
             context! {
-                name => &change.name, cells => Serde(cells(change)), finding => Serde(change.finding),
+                name => &change.name, cells => Serde(cells(change)), finding => if change.is_unsettled_fall() { "unsettled".into() } else { Value::from(Serde(change.finding)) },
+                unmoved => matches!(kind, Kind::Scenario | Kind::Check) && change.change == Some(0.0),
                 low => across(change.low, -1.0), high => across(change.high, 1.0),
                 at => across(change.change, if change.new.is_none() { 1.0 } else { -1.0 }),
                 margin => across(Some(change.margin), 0.0) - 50.0,

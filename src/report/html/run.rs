@@ -112,7 +112,10 @@ fn by_priority(summary: &Summary) -> Vec<u64> {
         all.into_iter().take(most).map(|(_, cell)| u64::from(cell.line)).collect::<Vec<_>>()
     };
     let failing = in_turns(|verdict| verdict < Verdict::Pass, MOST_FAILING);
-    let passing = in_turns(|verdict| verdict >= Verdict::Pass, MOST_PASSING);
+    let passing = in_turns(
+        |verdict| verdict >= Verdict::Pass,
+        if summary.calls.finished <= MOST_FAILING as u64 { MOST_FAILING } else { MOST_PASSING },
+    );
     let mut seen = HashSet::new();
     causes
         .chain(checks)

@@ -67,6 +67,18 @@ pub struct Change {
     pub draft: bool,
 }
 
+impl Change {
+    /// Whether it looks worse by more than the margin, on too few calls to be sure.
+    pub fn is_unsettled_fall(&self) -> bool {
+        self.finding == Finding::TooFewCalls && self.loss() > self.margin + ROUNDING
+    }
+
+    fn loss(&self) -> f64 {
+        let change = self.change.unwrap_or(if self.new.is_none() { NEVER_MS } else { -NEVER_MS });
+        if self.kind == Kind::Latency { change } else { -change }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
@@ -185,7 +197,10 @@ pub fn compare(
         ..judge(kind, name, &shift, if kind == Kind::Overall { ALPHA } else { share }, margins)
     });
     let mut changes: Vec<_> = judged.collect();
-    changes.sort_by(|a, b| (a.kind, a.finding, &a.name).cmp(&(b.kind, b.finding, &b.name)));
+    let order = |change: &Change| {
+        (change.kind, if change.kind == Kind::Latency { 0 } else { (-change.loss() * 1e6) as i64 })
+    };
+    changes.sort_by(|a, b| (order(a), &a.name).cmp(&(order(b), &b.name)));
     let outcome =
         conclude(&changes, planned.saturating_sub(new.settled) * TOLERATED_ONE_IN > planned);
     Comparison { paired, margins, changes, outcome, flipped }
@@ -251,13 +266,12 @@ fn to_two_figures(count: f64) -> u64 {
 
 /// A regression that is shown stands, whatever else is in doubt.
 fn conclude(changes: &[Change], lacks_verdicts: bool) -> Outcome {
-    let is_unsettled = |change: &Change| {
-        (change.kind, change.finding) == (Kind::Overall, Finding::TooFewCalls)
-            && change.change < Some(-change.margin - ROUNDING)
-    };
     if changes.iter().any(|change| change.finding == Finding::Worse && !change.draft) {
         Outcome::Regression
-    } else if changes.iter().any(is_unsettled) {
+    } else if changes
+        .iter()
+        .any(|change| change.kind == Kind::Overall && change.is_unsettled_fall())
+    {
         Outcome::UnsettledFall
     } else if changes.is_empty() || lacks_verdicts {
         Outcome::TooLittleEvidence
