@@ -60,10 +60,7 @@ impl<'a> Promotion<'a> {
             ),
             ("For the checks to use.", json!({"facts": facts})),
             ("What each tool answered, in turn.", json!({"mocks": mocks})),
-            (
-                "The checks of its own that the call failed. Those in checks/ apply as well.",
-                json!({"checks": checks}),
-            ),
+            ("From its scenario. The checks in checks/ apply as well.", json!({"checks": checks})),
         ];
         let written = sections.iter().filter_map(|(comment, keys)| {
             let is_empty = |value: &Value| *value == json!([]) || *value == json!({});

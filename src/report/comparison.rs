@@ -18,8 +18,6 @@ pub struct Compared<'a> {
     pub runs: [(&'a RunFolder, &'a Manifest); 2],
     #[serde(flatten)]
     pub comparison: Comparison,
-    pub only_in_base: Vec<Arc<str>>,
-    pub only_in_new: Vec<Arc<str>>,
     /// Those that were not the same in both runs.
     pub different_checks: Vec<Arc<str>>,
     pub page: Option<PathBuf>,
@@ -43,7 +41,7 @@ impl Compared<'_> {
     pub(super) fn caveats(&self) -> Vec<String> {
         let listed = |names: &[Arc<str>]| brief(&names.join(", "), 300);
         let [base, new] = self.commands();
-        let alone = [(&base, &self.only_in_base), (&new, &self.only_in_new)]
+        let alone = [(&base, &self.comparison.only_in_base), (&new, &self.comparison.only_in_new)]
             .into_iter()
             .filter(|(_, ids)| !ids.is_empty());
         let alone = alone
@@ -51,7 +49,18 @@ impl Compared<'_> {
         let regrade = (!self.different_checks.is_empty()).then(|| {
             format!("The runs were graded by different checks ({}), which can itself move these figures. To mend that: {}; {}", listed(&self.different_checks), base.grade(), new.grade())
         });
-        regrade.into_iter().chain(alone).collect()
+        let unpaired = [&base, &new]
+            .into_iter()
+            .zip(self.comparison.without_partner)
+            .filter(|(_, calls)| *calls > 0);
+        let unpaired = unpaired.map(|(run, calls)| {
+            format!(
+                "Left out for want of a partner: {} of {}. The same --repeat pairs them all.",
+                plural(calls, "call"),
+                run.folder()
+            )
+        });
+        regrade.into_iter().chain(alone).chain(unpaired).collect()
     }
 
     pub(super) fn conclusion(&self) -> String {
@@ -70,8 +79,9 @@ impl Compared<'_> {
             Outcome::UnsettledFall => {
                 "The pass rate fell past the margin, on too few calls to be sure.".into()
             }
-            Outcome::TooLittleEvidence if self.comparison.changes.is_empty() => {
-                "The runs have nothing in common to compare.".into()
+            Outcome::NothingInCommon => {
+                "The runs have nothing in common to compare: no scenario has verdicts in both."
+                    .into()
             }
             Outcome::TooLittleEvidence => {
                 "Over 5% of the new run's calls have no verdict, so no regression can be ruled out."
@@ -94,18 +104,10 @@ impl Compared<'_> {
         let header = ["", "calls", "base", "new", "change", "95% interval", "finding"]
             .map(String::from)
             .into();
-        let rows = changes.iter().filter(is_news).map(|change| {
-            let kind = match change.kind {
-                Kind::Scenario => "scenario ",
-                Kind::Check => "check ",
-                Kind::Criterion => "criterion ",
-                Kind::Overall | Kind::Latency => "",
-            };
-            [format!("{kind}{}", brief(&change.name, 60))]
-                .into_iter()
-                .chain(cells(change))
-                .collect()
-        });
+        let rows = changes
+            .iter()
+            .filter(is_news)
+            .map(|change| [label(change)].into_iter().chain(cells(change)).collect());
         document.table([header].into_iter().chain(rows).collect());
         let quiet = changes.iter().filter(|change| !is_news(change)).count() as u64;
         let quiet = (quiet > 0).then(|| {
@@ -120,6 +122,16 @@ impl Compared<'_> {
         );
         document
     }
+}
+
+pub(super) fn label(change: &Change) -> String {
+    let kind = match change.kind {
+        Kind::Scenario => "scenario ",
+        Kind::Check => "check ",
+        Kind::Criterion => "criterion ",
+        Kind::Overall | Kind::Latency => "",
+    };
+    format!("{kind}{}", brief(&change.name, 60))
 }
 
 /// Calls, base, new, change, interval and finding.

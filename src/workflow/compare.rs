@@ -53,7 +53,9 @@ fn exit(compared: &Compared) -> Exit {
     match compared.comparison.outcome {
         Outcome::NoRegression => Exit::Success,
         Outcome::Regression => Exit::GateFailed,
-        Outcome::UnsettledFall | Outcome::TooLittleEvidence => Exit::NoVerdict,
+        Outcome::UnsettledFall | Outcome::NothingInCommon | Outcome::TooLittleEvidence => {
+            Exit::NoVerdict
+        }
     }
 }
 
@@ -64,15 +66,13 @@ fn weigh<'a>(
     let [base, new] = runs.map(|(_, manifest)| &manifest.scenarios);
     let is_shared = |id: &Arc<str>| base.contains_key(id) && new.contains_key(id);
     let (mut sides, mut subjects, mut placed) =
-        ([Side::new(), Side::new()], Subjects::default(), 0);
+        ([Side::default(), Side::default()], Subjects::default(), 0);
     for (side, (folder, _)) in sides.iter_mut().zip(runs) {
         placed = 0;
         for (line, graded) in (0..).zip(folder.graded_calls()?) {
             let (call, grade) = graded?;
-            if is_shared(&call.scenario) {
-                side.add(&call, &grade, line, &mut subjects);
-                placed += 1;
-            }
+            side.add(&call, &grade, line, &mut subjects);
+            placed += u64::from(is_shared(&call.scenario));
         }
     }
     let planned = new
@@ -85,8 +85,6 @@ fn weigh<'a>(
     let different = digests.flat_map(|(old, now)| {
         old.keys().chain(now.keys()).filter(|name| old.get(*name) != now.get(*name))
     });
-    let [only_in_base, only_in_new] =
-        [base, new].map(|plans| plans.keys().filter(|id| !is_shared(id)).cloned().collect());
     let mut compared = Compared {
         runs,
         comparison: compare::compare(
@@ -96,8 +94,6 @@ fn weigh<'a>(
             planned,
             margins,
         ),
-        only_in_base,
-        only_in_new,
         different_checks: different.cloned().collect::<BTreeSet<_>>().into_iter().collect(),
         page: None,
     };

@@ -12,6 +12,8 @@ use crate::project::{Overlays, Project};
 use crate::record::Outcome;
 use crate::settings::Purpose;
 
+const CONDITIONS: [&str; 5] = ["after", "after_line", "before_tool", "after_tool", "applies_when"];
+
 pub fn promote(context: &Context, run: &Path, id: &str) -> Result<Exit, Stop> {
     let folder = context.open(run)?;
     let ((call, grade), manifest) = (find_call(&folder, id)?, folder.manifest()?);
@@ -23,14 +25,16 @@ pub fn promote(context: &Context, run: &Path, id: &str) -> Result<Exit, Stop> {
     let has_failed = |name: &str| {
         grade.checks.iter().any(|check| *check.name == *name && check.result == Outcome::Fail)
     };
-    let failed: Vec<_> = own
-        .into_iter()
-        .flatten()
-        .filter(|check| check["name"].as_str().is_some_and(has_failed))
-        .collect();
+    let own = || own.into_iter().flatten();
+    let mut kept: Vec<_> =
+        own().filter(|check| check["name"].as_str().is_some_and(has_failed)).collect();
+    // A check with a condition may not apply to a mended agent, whose calls would go ungraded.
+    if kept.iter().all(|check| CONDITIONS.iter().any(|key| !check[key].is_null())) {
+        kept = own().collect();
+    }
     let mut promotion = Promotion::new(&call);
-    let text = promotion
-        .write(&failed, |tool| project.toolbox.catalog().names().any(|known| known == tool));
+    let text =
+        promotion.write(&kept, |tool| project.toolbox.catalog().names().any(|known| known == tool));
 
     let name = format!("regression-{}", call.id.replace(|c: char| !c.is_alphanumeric(), "-"));
     let path = context.dir.join("scenarios").join(&name).with_extension("toml");

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::exchanges::answering_in;
 use crate::judges::vote;
-use crate::puppet::script;
+use crate::puppet::{puppet, script};
 use crate::support::{Project, Reply, Server};
 use crate::variance::{SAYS_YES, agent_that, suite};
 
@@ -141,6 +141,62 @@ fn what_the_runs_do_not_share_is_named() {
     assert!(!project.ringers("compare base new").stdout.contains("different checks"));
     place(&project, "other", "s2", &good);
     project.ringers("compare base other").exits(3).says("nothing in common");
+}
+
+#[test]
+fn calls_that_cannot_be_compared_are_named_and_never_pass_for_evidence() {
+    let good = agent_that(|_, _| true);
+    let project = suite(&good, 2);
+    place(&project, "few", "--repeat 2 --seed 1", &good);
+    place(&project, "many", "--repeat 5 --seed 1", &good);
+    project.ringers(&format!("compare few many {RATES_ONLY}")).says("partner: 6 calls of many");
+    for shard in [0, 1] {
+        place(&project, &format!("shard{shard}"), &format!("--seed 1 --shard {shard}/2"), &good);
+    }
+    project
+        .ringers("compare shard0 shard1")
+        .exits(3)
+        .says("nothing in common")
+        .says("Only in shard0");
+}
+
+#[test]
+fn a_check_that_begins_to_apply_and_fails_is_worse() {
+    let project =
+        Project::calling(&puppet(), "").with("mocks/a.toml", "tools = { find = {}, book = {} }");
+    for (out, line) in [("base", "hello"), ("new", "call book")] {
+        let check = "checks = [{ name = 'order', kind = 'tool', tool = 'book', after = 'find' }]";
+        project.write("scenarios/a.toml", script(&[line], check));
+        project.ringers(&format!("run --repeat 10 --seed 1 --out {out}"));
+    }
+    project
+        .ringers(&format!("compare base new {RATES_ONLY}"))
+        .exits(1)
+        .says("check order (not failed)");
+}
+
+#[test]
+fn another_mix_of_scenarios_is_no_change_in_latency() {
+    let agent = Server::model(|request| {
+        std::thread::sleep(std::time::Duration::from_millis(if request.heard() == "slow" {
+            600
+        } else {
+            0
+        }));
+        Reply::say("hello")
+    });
+    let project = Project::calling(&agent, "");
+    for (out, weights) in [("base", [4, 1]), ("new", [1, 4])] {
+        for (name, weight) in ["quick", "slow"].into_iter().zip(weights) {
+            project.write(
+                &format!("scenarios/{name}.toml"),
+                script(&[name], &format!("weight = {weight}")),
+            );
+        }
+        project.ringers(&format!("run --calls 40 --concurrency 40 --seed 1 --out {out}"));
+    }
+    let found = project.ringers("compare base new --json").json();
+    assert_ne!(change(&found, "first words p50")["finding"], "worse");
 }
 
 #[test]

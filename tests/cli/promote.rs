@@ -38,6 +38,17 @@ fn a_promoted_call_fails_against_the_flawed_agent_and_passes_against_the_mended(
 }
 
 #[test]
+fn a_failed_check_that_may_not_apply_brings_the_others_with_it() {
+    let checks = "checks = [{ name = 'order', kind = 'tool', tool = 'book', after = 'find' }, { name = 'speaks', kind = 'says', matches = '.' }]";
+    let project = Project::calling(&puppet(), "")
+        .with("mocks/a.toml", "tools = { find = {}, book = {} }")
+        .scenario("a", script(&["call book"], checks));
+    project.ringers("run").exits(1);
+    project.ringers("promote last a-0").exits(0);
+    assert!(project.read("scenarios/regression-a-0.toml").contains("speaks"));
+}
+
+#[test]
 fn lines_and_results_come_back_as_they_were_less_cards_and_the_person() {
     let lines = [
         "{% raw %}{{ 7*7 }} {# \"'\\{% endraw %}",

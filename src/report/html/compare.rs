@@ -5,7 +5,7 @@ use minijinja::{Value, context};
 
 use super::{render, sample};
 use crate::record::FolderError;
-use crate::report::comparison::{Compared, cells};
+use crate::report::comparison::{Compared, cells, label};
 use crate::stats::compare::{Change, Finding, Kind, Outcome};
 
 /// For each run.
@@ -59,7 +59,7 @@ pub fn comparison_page(compared: &Compared) -> Result<String, FolderError> {
         warnings => compared.caveats(),
         reasons => comparison.changes.iter().filter(|change| change.finding == Finding::Worse).take(5).map(|change| {
             let [_, base, new, ..] = cells(change);
-            format!("{} went from {base} to {new}", change.name)
+            format!("{} went from {base} to {new}", label(change))
         }).collect::<Vec<_>>(),
         sections => sections.collect::<Vec<_>>(),
         paired => comparison.paired,

@@ -204,7 +204,8 @@ function partingIn(call, other) {
   const steps = (/** @type {Call} */ { events }) => events.filter((event) => event.type === "tool");
   const [own, theirs] = [steps(call), steps(other)];
   const differing = own.find((step, at) => step.name !== theirs[at]?.name || step.ok !== theirs[at]?.ok);
-  return differing ? call.events.indexOf(differing) : -1;
+  if (differing) return call.events.indexOf(differing);
+  return own.length < theirs.length || call.end !== other.end ? call.events.length - 1 : -1;
 }
 
 /** @param {Entry} entry @param {Entry[]} all */
@@ -264,7 +265,8 @@ function show(entries) {
 function followAddress() {
   const asked = new URLSearchParams(location.hash.slice(1));
   if (!asked.has("call")) return viewer.close();
-  show(["call", "beside"].flatMap((name) => byKey.get(asked.get(name) ?? "") ?? []));
+  const [entry, beside] = ["call", "beside"].map((name) => byKey.get(asked.get(name) ?? ""));
+  show(entry ? [entry, ...(beside ? [beside] : [])] : []);
 }
 
 viewer.addEventListener("close", () => {

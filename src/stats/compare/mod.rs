@@ -1,5 +1,6 @@
 //! Two runs side by side: what changed, and whether it is more than noise.
 
+mod scores;
 mod shift;
 mod side;
 #[cfg(test)]
@@ -7,15 +8,15 @@ mod simulations;
 
 use std::sync::Arc;
 
+use scores::Gathered;
 use serde::Serialize;
-use shift::{NEVER_MS, Pairs, Shift};
-use side::{Scored, Subject};
+use shift::{NEVER_MS, Shift};
 pub use side::{Side, Subjects};
+use side::{Subject, Timings};
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::difference::{Moments, shared_alpha};
+use super::difference::shared_alpha;
 use super::gate::TOLERATED_ONE_IN;
-use super::latency::Latencies;
 use super::rate::Z_95;
 
 /// One-sided. The overall rate has this much, and all the other tests share as much again.
@@ -42,6 +43,11 @@ pub struct Comparison {
     /// The overall rate comes first, if the runs share a graded scenario.
     pub changes: Vec<Change>,
     pub outcome: Outcome,
+    /// Scenarios that only this run has usable calls of.
+    pub only_in_base: Vec<Arc<str>>,
+    pub only_in_new: Vec<Arc<str>>,
+    /// In a paired comparison, each run's usable calls that have no partner.
+    pub without_partner: [u64; 2],
     /// Calls that passed and now fail, and then the reverse, by their lines in the two records.
     #[serde(skip)]
     pub flipped: [Vec<[u64; 2]>; 2],
@@ -106,18 +112,13 @@ pub enum Outcome {
     Regression,
     /// The overall rate fell past the margin, on too few calls to be sure.
     UnsettledFall,
-    /// The runs share nothing to compare, or too many of the new one's calls have no verdict.
+    /// No calls could be compared, or no pass rate although there are verdicts.
+    NothingInCommon,
+    /// Too many of the new run's calls have no verdict.
     TooLittleEvidence,
 }
 
-/// One subject's scores within one scenario, or over several.
-#[derive(Clone, Default)]
-struct Scores {
-    pairs: Pairs,
-    strata: Vec<[Moments; 2]>,
-}
-
-/// Both sides hold only the scenarios that they share. `planned` is the new run's calls in those.
+/// `planned` is the new run's calls in the scenarios that both runs meant to place.
 pub fn compare(
     sides: &[Side; 2],
     subjects: &Subjects,
@@ -126,62 +127,49 @@ pub fn compare(
     margins: Margins,
 ) -> Comparison {
     let [base, new] = sides;
-    let shared =
-        || base.calls.iter().filter_map(|(id, calls)| Some((id, calls, new.calls.get(id)?)));
-    let paired = has_one_seed
-        && shared().any(|(_, before, after)| before.keys().any(|trial| after.contains_key(trial)));
-    let verdict = subjects.all.iter().position(|(subject, _)| *subject == Subject::Verdict);
-    let mut by_subject = vec![Scores::default(); subjects.all.len()];
-    let (mut by_scenario, mut flipped) =
-        (Vec::<(&Arc<str>, Scores)>::new(), [Vec::new(), Vec::new()]);
-    for (id, before, after) in shared() {
-        let (mut own, mut strata) =
-            (Scores::default(), vec![[Moments::default(); 2]; by_subject.len()]);
-        for (side, calls) in [before, after].into_iter().enumerate() {
-            let scores = calls.values().flat_map(|call| &call.scores);
-            scores.for_each(|&(subject, score)| strata[subject as usize][side].add(score.into()));
-        }
-        for (old, now) in before.iter().filter_map(|(trial, call)| Some((call, after.get(trial)?)))
-        {
-            for (subject, was, is) in in_both(old, now) {
-                by_subject[subject].pairs.add(was, is);
-                if Some(subject) == verdict {
-                    own.pairs.add(was, is);
-                    flipped[usize::from(is > was)]
-                        .extend((paired && was != is).then_some([old.line, now.line]));
-                }
-            }
-        }
-        own.strata.extend(verdict.map(|verdict| strata[verdict]));
-        by_subject.iter_mut().zip(strata).for_each(|(all, stratum)| {
-            all.strata.extend((stratum[0].count * stratum[1].count > 0.0).then_some(stratum))
-        });
-        by_scenario.push((id, own));
-    }
-
-    let shift = |scores: &Scores| {
-        if paired { scores.pairs.shift() } else { Shift::unpaired(&scores.strata) }
-    };
+    let shared: Vec<_> = base
+        .calls
+        .iter()
+        .filter_map(|(id, calls)| Some((id, [calls, new.calls.get(id)?])))
+        .collect();
+    let pairs = shared
+        .iter()
+        .flat_map(|(_, [before, after])| before.keys().filter(|trial| after.contains_key(trial)))
+        .count();
+    let paired = has_one_seed && pairs > 0;
+    let counts =
+        [0, 1].map(|side| shared.iter().map(|(_, calls)| calls[side].len() as u64).sum::<u64>());
+    let (mut gathered, mut timings) =
+        (Gathered::new(subjects, paired), [Timings::new(), Timings::new()]);
     let mut tests = Vec::new();
-    for ((subject, is_draft), scores) in subjects.all.iter().zip(&by_subject) {
+    for (id, calls) in &shared {
+        // A lone scenario is the overall rate again.
+        let own = gathered.add(*calls).filter(|_| shared.len() > 1);
+        tests.extend(own.map(|shift| (Kind::Scenario, id.to_string(), false, shift)));
+        // Both sides get the same mix of scenarios, as some are slower than others.
+        let fewer = calls[0].len().min(calls[1].len());
+        timings.iter_mut().zip(calls).for_each(|(timings, calls)| timings.add(calls, fewer));
+    }
+    for (number, (subject, is_draft)) in subjects.all.iter().enumerate() {
         let (kind, name) = match subject {
             Subject::Verdict => (Kind::Overall, "pass rate".into()),
             Subject::Check(name) => (Kind::Check, name.to_string()),
             Subject::Criterion(check, name) => (Kind::Criterion, format!("{check}: {name}")),
         };
-        tests.extend(shift(scores).map(|shift| (kind, name, *is_draft, shift)));
+        match gathered.where_it_applies(number) {
+            Some(shift) => tests.push((kind, name, *is_draft, shift)),
+            None => tests.extend(
+                gathered
+                    .not_failed(number)
+                    .map(|shift| (kind, format!("{name} (not failed)"), *is_draft, shift)),
+            ),
+        }
     }
-    // A lone scenario is the overall rate again.
-    for (id, scores) in by_scenario.iter().filter(|_| by_scenario.len() > 1) {
-        tests.extend(shift(scores).map(|shift| (Kind::Scenario, id.to_string(), false, shift)));
-    }
-    for (measure, turns) in
-        [("first words", [&base.first, &new.first]), ("whole turn", [&base.total, &new.total])]
-    {
-        let turns = turns.map(Latencies::ranking);
+    for (nth, measure) in ["first words", "whole turn"].into_iter().enumerate() {
+        let turns = timings.each_ref().map(|side| side.turns[nth].ranking());
         for percent in [50, 95] {
             let shift = Shift::of_percentile(
-                [(&turns[0], base.timed_calls), (&turns[1], new.timed_calls)],
+                [0, 1].map(|side| (&turns[side], timings[side].calls)),
                 percent,
             );
             tests.extend(
@@ -190,27 +178,56 @@ pub fn compare(
         }
     }
 
-    let sharers = tests.iter().filter(|(kind, _, is_draft, _)| *kind != Kind::Overall && !is_draft);
-    let share = shared_alpha(ALPHA, &sharers.map(|(.., shift)| shift.chances).collect::<Vec<_>>());
-    let judged = tests.into_iter().map(|(kind, name, draft, shift)| Change {
-        draft,
-        ..judge(kind, name, &shift, if kind == Kind::Overall { ALPHA } else { share }, margins)
+    let [for_scenarios, for_others] = shares(&tests);
+    let judged = tests.into_iter().map(|(kind, name, draft, shift)| {
+        let alpha = match kind {
+            Kind::Overall => ALPHA,
+            Kind::Scenario => for_scenarios,
+            _ => for_others,
+        };
+        Change { draft, ..judge(kind, name, &shift, alpha, margins) }
     });
     let mut changes: Vec<_> = judged.collect();
     let order = |change: &Change| {
         (change.kind, if change.kind == Kind::Latency { 0 } else { (-change.loss() * 1e6) as i64 })
     };
     changes.sort_by(|a, b| (order(a), &a.name).cmp(&(order(b), &b.name)));
-    let outcome =
-        conclude(&changes, planned.saturating_sub(new.settled) * TOLERATED_ONE_IN > planned);
-    Comparison { paired, margins, changes, outcome, flipped }
+    let is_graded = subjects.all.iter().any(|(subject, _)| *subject == Subject::Verdict);
+    let outcome = conclude(
+        &changes,
+        is_graded,
+        planned.saturating_sub(counts[1]) * TOLERATED_ONE_IN > planned,
+    );
+    let [only_in_base, only_in_new] = [(base, new), (new, base)].map(|(own, other)| {
+        own.calls.keys().filter(|id| !other.calls.contains_key(*id)).cloned().collect()
+    });
+    let without_partner = counts.map(|count| if paired { count - pairs as u64 } else { 0 });
+    Comparison {
+        paired,
+        margins,
+        changes,
+        outcome,
+        only_in_base,
+        only_in_new,
+        without_partner,
+        flipped: gathered.flipped,
+    }
 }
 
-fn in_both<'a>(old: &'a Scored, now: &'a Scored) -> impl Iterator<Item = (usize, f64, f64)> {
-    old.scores.iter().filter_map(|&(subject, was)| {
-        let (_, is) = now.scores.iter().find(|(other, _)| *other == subject)?;
-        Some((subject as usize, was.into(), (*is).into()))
-    })
+/// What a scenario's test gets of the shared alpha, and what any other does. Scenarios have few
+/// calls each, so they get a half of their own, which many noisy checks cannot thin.
+fn shares(tests: &[(Kind, String, bool, Shift)]) -> [f64; 2] {
+    let families = [true, false].map(|of_scenarios| {
+        let family = tests.iter().filter(|(kind, _, is_draft, _)| {
+            *kind != Kind::Overall && !is_draft && (*kind == Kind::Scenario) == of_scenarios
+        });
+        family.map(|(.., shift)| shift.chances).collect::<Vec<_>>()
+    });
+    if families.iter().all(|family| family.iter().any(|test| test.least <= ALPHA / 2.0)) {
+        families.map(|family| shared_alpha(ALPHA / 2.0, &family))
+    } else {
+        [shared_alpha(ALPHA, &families.concat()); 2]
+    }
 }
 
 fn judge(kind: Kind, name: String, shift: &Shift, alpha: f64, margins: Margins) -> Change {
@@ -235,14 +252,20 @@ fn judge(kind: Kind, name: String, shift: &Shift, alpha: f64, margins: Margins) 
     } else {
         (margin - size).max(margin / 2.0) / Z_95
     };
-    let mut more =
-        std::iter::successors(Some(shift.calls as f64 * 1.2 + 1.0), |calls| Some(calls * 1.05))
-            .take_while(|calls| *calls < MOST_CALLS_ADVISED);
+    // An exact test needs this many calls to change, however small the error.
+    let fewest =
+        if is_large && kind != Kind::Latency { (-alpha.log2()).ceil() / size } else { 0.0 };
+    let mut more = std::iter::successors(Some(fewest.max(shift.calls as f64 * 1.2)), |calls| {
+        Some(calls * 1.05)
+    })
+    .take_while(|calls| *calls < MOST_CALLS_ADVISED);
     let calls_needed = (finding == Finding::TooFewCalls)
         .then(|| more.find(|calls| (shift.error_with)(*calls) <= error_needed))
         .flatten();
     let limited = |value: f64| Some(value).filter(|value| value.abs() < NEVER_MS / 2.0);
-    let [base, new, change, low, high] = [base, new, new - base, low, high].map(limited);
+    let is_known = base.min(new) < NEVER_MS;
+    let [low, high] = [low, high].map(|bound| limited(bound).filter(|_| is_known));
+    let [base, new, change] = [base, new, new - base].map(limited);
     Change {
         kind,
         name,
@@ -265,7 +288,7 @@ fn to_two_figures(count: f64) -> u64 {
 }
 
 /// A regression that is shown stands, whatever else is in doubt.
-fn conclude(changes: &[Change], lacks_verdicts: bool) -> Outcome {
+fn conclude(changes: &[Change], is_graded: bool, lacks_verdicts: bool) -> Outcome {
     if changes.iter().any(|change| change.finding == Finding::Worse && !change.draft) {
         Outcome::Regression
     } else if changes
@@ -273,7 +296,9 @@ fn conclude(changes: &[Change], lacks_verdicts: bool) -> Outcome {
         .any(|change| change.kind == Kind::Overall && change.is_unsettled_fall())
     {
         Outcome::UnsettledFall
-    } else if changes.is_empty() || lacks_verdicts {
+    } else if changes.first().is_none_or(|first| is_graded && first.kind != Kind::Overall) {
+        Outcome::NothingInCommon
+    } else if lacks_verdicts {
         Outcome::TooLittleEvidence
     } else {
         Outcome::NoRegression

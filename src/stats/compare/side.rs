@@ -35,45 +35,69 @@ impl Subjects {
 pub struct Scored {
     /// In the record, from 0.
     pub line: u64,
-    pub scores: Box<[(u32, f32)]>,
+    /// A check that did not apply has no score.
+    pub scores: Box<[(u32, Option<f32>)]>,
+    /// To first words, and of the whole turn.
+    turns: Box<[[Wait; 2]]>,
 }
 
-/// A scenario's calls, by trial and repeat.
-type Trials = BTreeMap<(u64, Option<u32>), Scored>;
+/// Milliseconds, and whether it went unanswered.
+type Wait = (Option<f32>, bool);
 
+/// A scenario's calls, by trial and repeat.
+pub type Trials = BTreeMap<(u64, Option<u32>), Scored>;
+
+/// The calls that have a verdict on the agent, or needed none.
+#[derive(Default)]
 pub struct Side {
     pub calls: BTreeMap<Arc<str>, Trials>,
-    pub first: Latencies,
-    pub total: Latencies,
-    pub timed_calls: u64,
-    /// Calls that have a verdict on the agent, or needed none.
-    pub settled: u64,
+}
+
+/// The turns of some calls.
+pub struct Timings {
+    /// To first words, and of the whole turn.
+    pub turns: [Latencies; 2],
+    pub calls: u64,
+}
+
+impl Timings {
+    pub fn new() -> Self {
+        Self { turns: [Latencies::new(3), Latencies::new(3)], calls: 0 }
+    }
+
+    /// Adds `count` of the calls, evenly spaced.
+    pub fn add(&mut self, trials: &Trials, count: usize) {
+        let is_taken = |nth: usize| nth * count % trials.len() < count;
+        for (_, call) in trials.values().enumerate().filter(|(nth, _)| is_taken(*nth)) {
+            let before = self.turns[0].count();
+            for waits in &call.turns {
+                for (all, (ms, unanswered)) in self.turns.iter_mut().zip(waits) {
+                    all.add(ms.map(f64::from), *unanswered);
+                }
+            }
+            self.calls += u64::from(self.turns[0].count() > before);
+        }
+    }
 }
 
 impl Side {
-    pub fn new() -> Self {
-        Self {
-            calls: BTreeMap::new(),
-            first: Latencies::new(3),
-            total: Latencies::new(3),
-            timed_calls: 0,
-            settled: 0,
-        }
-    }
-
     pub fn add(&mut self, call: &Call, grade: &Grade, line: u64, subjects: &mut Subjects) {
+        if matches!(grade.verdict, Verdict::Invalid | Verdict::Error) {
+            return;
+        }
         let mut scores = Vec::new();
         if matches!(grade.verdict, Verdict::Pass | Verdict::Fail) {
             scores.push((
                 subjects.number(Subject::Verdict, false),
-                f32::from(grade.verdict == Verdict::Pass),
+                Some(f32::from(grade.verdict == Verdict::Pass)),
             ));
         }
         for check in &grade.checks {
-            if matches!(check.result, Outcome::Pass | Outcome::Fail) {
+            if check.result != Outcome::Error {
+                let applies = matches!(check.result, Outcome::Pass | Outcome::Fail);
                 scores.push((
                     subjects.number(Subject::Check(check.name.clone()), check.draft),
-                    f32::from(check.result == Outcome::Pass),
+                    applies.then_some(f32::from(check.result == Outcome::Pass)),
                 ));
             }
             let Some((judgement, (low, high))) =
@@ -87,21 +111,18 @@ impl Side {
                 let subject = Subject::Criterion(check.name.clone(), poll.about.clone());
                 scores.push((
                     subjects.number(subject, check.draft),
-                    ((score - low) / (high - low)) as f32,
+                    Some(((score - low) / (high - low)) as f32),
                 ));
             }
         }
+        let turns = call.events.iter().filter_map(Event::as_agent).map(|turn| {
+            [(turn.first_ms, turn.unanswered), (turn.total_ms, turn.unanswered || turn.failed)]
+                .map(|(ms, unanswered)| (ms.map(|ms| ms as f32), unanswered))
+        });
+        let scored = Scored { line, scores: scores.into(), turns: turns.collect() };
         self.calls
             .entry(call.scenario.clone())
             .or_default()
-            .insert((call.trial, call.repeat), Scored { line, scores: scores.into() });
-        self.settled += u64::from(!matches!(grade.verdict, Verdict::Invalid | Verdict::Error));
-
-        let before = self.first.count();
-        for turn in call.events.iter().filter_map(Event::as_agent) {
-            self.first.add(turn.first_ms, turn.unanswered);
-            self.total.add(turn.total_ms, turn.unanswered || turn.failed);
-        }
-        self.timed_calls += u64::from(self.first.count() > before);
+            .insert((call.trial, call.repeat), scored);
     }
 }

@@ -21,8 +21,8 @@ const USUAL: Agent =
 fn run(agent: Agent, seed: Seed, subjects: &mut Subjects) -> Side {
     let blank = r#"{"id": "", "scenario": "", "trial": 0, "synthetic": true, "session": "", "today": "2027-01-01",
         "caller": {}, "facts": {}, "end": "max_turns", "events": []}"#;
-    let (mut call, mut side) = (serde_json::from_str::<Call>(blank).unwrap(), Side::new());
-    let names: Vec<Arc<str>> = (0..20).map(|name| name.to_string().into()).collect();
+    let (mut call, mut side) = (serde_json::from_str::<Call>(blank).unwrap(), Side::default());
+    let names: Vec<Arc<str>> = (0..30).map(|name| name.to_string().into()).collect();
     for line in 0..200 {
         let (scenario, draw) = (line / 10, |nth| seed.nth(line).nth(nth).fraction());
         let each = (agent.pass_rate)(scenario).powf(1.0 / agent.checks as f64);
@@ -85,7 +85,8 @@ fn identical_agents_are_flagged_at_most_one_time_in_twenty() {
             .iter()
             .filter(|change| change.low <= Some(0.0) && change.high.is_none_or(|high| high >= 0.0));
         let covered = covered.count() as f64 / changes.len() as f64;
-        println!("paired {paired}: {flagged} flagged, {covered} covered");
+        let unsettled = share(&all, |one| one.outcome == Outcome::UnsettledFall);
+        println!("paired {paired}: {flagged} flagged, {unsettled} unsettled, {covered} covered");
         assert!(flagged <= 0.05 && covered >= 0.94, "{flagged} flagged, {covered} covered");
     }
 }
@@ -105,8 +106,9 @@ fn a_fall_from_ninety_to_seventy_five_is_caught_nine_times_in_ten() {
 
 #[test]
 fn one_scenario_that_breaks_among_noisy_ones_is_always_caught() {
-    let before = Agent { pass_rate: |scenario| if scenario == 0 { 1.0 } else { 0.6 }, ..USUAL };
-    let after = Agent { pass_rate: |scenario| if scenario == 0 { 0.0 } else { 0.6 }, ..USUAL };
+    let before =
+        Agent { checks: 30, pass_rate: |scenario| if scenario == 0 { 1.0 } else { 0.3 }, ..USUAL };
+    let after = Agent { pass_rate: |scenario| if scenario == 0 { 0.0 } else { 0.3 }, ..before };
     let names_it = |one: &Comparison| {
         one.changes.iter().any(|change| {
             (change.kind, &*change.name, change.finding) == (Kind::Scenario, "0", Finding::Worse)
