@@ -10,14 +10,13 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::time::{Instant, timeout};
 
-use super::{Agent, Dialled, Line, LineEvent, Opening, Protocol, Routing, Signal, Unready};
+use super::{Dialled, Line, LineEvent, Opening, Protocol, Setup, Signal, TIMEOUT, Unready};
 use crate::http::mark_synthetic;
 use crate::model::{Chat, Completion, Model, ModelError, Part, Piece, Reply, Role};
 use crate::record::{Event, Fault, FaultKind, Party};
 use crate::settings::{Setting, Table};
 use crate::spoken::plain;
-use crate::template::{Names, Scope, Template};
-use crate::tools::Definitions;
+use crate::template::{Scope, Template};
 
 struct Prompted {
     model: Arc<Model>,
@@ -29,29 +28,35 @@ struct Prompted {
 
 pub fn read(
     table: &mut Table,
-    names: &Names,
-    tools: &Definitions,
-    routing: Routing,
-) -> Option<Agent> {
+    Setup { names, tools, prompt }: &Setup,
+) -> Option<Box<dyn Protocol>> {
     let model = Model::read(
         table,
         names,
-        Part { streams: true, timeout: Duration::from_secs(30), tools: &tools.0, schema: None },
+        Part { streams: true, timeout: TIMEOUT, tools: &tools.0, schema: None },
     );
-    let prompt = Template::read_inline_or_file(table, ["prompt", "prompt_file"], names);
     table.exclusive("greeting", "speaks_first");
     let greeting = table.read("greeting", |greeting| Template::read(greeting, names));
     let speaks_first = table.read("speaks_first", Setting::flag).unwrap_or(false);
-    let max_tool_rounds =
-        table.read("max_tool_rounds", |rounds| rounds.count(1..=1000)).unwrap_or(10);
-    let model = Arc::new(model?);
-    Some(Agent {
-        timeout: model.timeout,
-        price: model.price,
-        routing,
-        prompt: prompt.as_ref().map(|prompt| prompt.source().into()),
-        protocol: Box::new(Prompted { model, prompt, greeting, speaks_first, max_tool_rounds }),
-    })
+    let max_tool_rounds = read_tool_rounds(table);
+    Some(Box::new(Prompted {
+        model: model?.into(),
+        prompt: prompt.clone(),
+        greeting,
+        speaks_first,
+        max_tool_rounds,
+    }))
+}
+
+pub(super) fn read_tool_rounds(table: &mut Table) -> u32 {
+    table.read("max_tool_rounds", |rounds| rounds.count(1..=1000)).unwrap_or(10)
+}
+
+pub(super) fn tool_loop(rounds: u32) -> LineEvent {
+    LineEvent::failed(
+        FaultKind::ToolLoop,
+        format!("still calling tools after {rounds} rounds in one turn (agent.max_tool_rounds)"),
+    )
 }
 
 impl Prompted {
@@ -134,7 +139,19 @@ impl Protocol for Prompted {
         Ok(Dialled { line, opening })
     }
 
-    fn preflight<'a>(&'a self, scope: &'a Scope) -> BoxFuture<'a, Result<Vec<String>, Unready>> {
+    fn takes_history(&self) -> bool {
+        true
+    }
+
+    fn hands_back_tools(&self) -> bool {
+        true
+    }
+
+    fn preflight<'a>(
+        &'a self,
+        scope: &'a Scope,
+        _: Duration,
+    ) -> BoxFuture<'a, Result<Vec<String>, Unready>> {
         self.try_once(scope).boxed()
     }
 }
@@ -178,19 +195,17 @@ impl ChatLine {
 
     fn finish_reply(&mut self, completion: Completion, at: Instant) {
         self.chat.push_completion(&completion);
+        self.queued.extend(
+            completion
+                .tools_run()
+                .map(|(name, args, result)| (at, LineEvent::seen(name, args, result))),
+        );
         if completion.tool_requests.is_empty() {
             return self.queued.push_back((at, LineEvent::TurnEnded));
         }
         self.rounds += 1;
         if self.rounds > self.max_tool_rounds {
-            let message = format!(
-                "still calling tools after {} rounds in one turn (agent.max_tool_rounds)",
-                self.max_tool_rounds
-            );
-            return self.queued.push_back((
-                at,
-                LineEvent::Fault(Fault::new(Party::Agent, FaultKind::ToolLoop, message)),
-            ));
+            return self.queued.push_back((at, tool_loop(self.max_tool_rounds)));
         }
         for (ticket, request) in completion.tool_requests.into_iter().enumerate() {
             self.results.push((request.id, String::new()));
@@ -227,6 +242,8 @@ impl Line for ChatLine {
                     self.ask();
                 }
             }
+            Signal::Silence => self.queued.push_back((Instant::now(), LineEvent::Listening)),
+            Signal::ToolElsewhere { .. } => {}
             Signal::HangUp => self.reply = None,
         }
     }

@@ -2,10 +2,11 @@
 
 use std::task::{Context, Poll};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio::time::Instant;
 
-use crate::record::{Fault, Tokens};
+use crate::record::{Fault, FaultKind, Party, Tokens};
+use crate::spoken::unwrapped;
 
 pub struct Dialled {
     pub line: Box<dyn Line>,
@@ -35,6 +36,12 @@ pub enum Signal<'a> {
         ticket: usize,
         result: &'a Value,
     },
+    /// The caller has let its turn go by. The line answers with a turn, or with [`LineEvent::Listening`].
+    Silence,
+    /// A tool call has reached the gateway, or been answered there, so the agent is not done.
+    ToolElsewhere {
+        is_open: bool,
+    },
     HangUp,
 }
 
@@ -45,6 +52,14 @@ pub enum LineEvent {
     /// This many bytes at the end of the speech so far were reasoning after all.
     Retracted(usize),
     TurnEnded,
+    /// The agent has nothing to say for now, and owes nothing.
+    Listening,
+    /// Another id under which the agent's side knows this call.
+    KnownAs(String),
+    /// What the agent says that it has captured.
+    Variables(Map<String, Value>),
+    /// A knowledge article that it says it has retrieved.
+    Article(String),
     /// The agent waits for a [`Signal::ToolResult`] with this ticket.
     ToolAsked {
         ticket: usize,
@@ -62,4 +77,15 @@ pub enum LineEvent {
         transferred: bool,
     },
     Fault(Fault),
+}
+
+impl LineEvent {
+    /// Arguments may come as an object or as JSON text.
+    pub(super) fn seen(name: &str, args: &Value, result: &Value) -> Self {
+        Self::ToolSeen { name: name.into(), args: unwrapped(args), result: unwrapped(result) }
+    }
+
+    pub(super) fn failed(kind: FaultKind, message: impl Into<String>) -> Self {
+        Self::Fault(Fault::new(Party::Agent, kind, message))
+    }
 }

@@ -5,7 +5,7 @@ mod conversation;
 mod crosstalk;
 mod turn;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use budget::Budget;
@@ -17,6 +17,7 @@ use crate::agent::Agent;
 use crate::caller::{CallerPart, Persona, Player};
 use crate::record::{Call, End, Fault, FaultKind, Party};
 use crate::seed::Seed;
+use crate::tools::gateway::Directory;
 use crate::tools::{Mock, Toolbox};
 
 /// What all the calls of a run share.
@@ -29,6 +30,9 @@ pub struct Venue {
     pub budget: Option<Budget>,
     /// Cuts every live call short.
     pub hang_up: CancellationToken,
+    pub gateway: Option<Arc<Directory>>,
+    /// Why the tripwire has hung up, if it has.
+    pub tripped: OnceLock<String>,
 }
 
 /// A call that is ready to be placed.

@@ -18,6 +18,7 @@ pub struct Turn {
     last_words: Duration,
     longest_silence: Duration,
     tools: ToolWaits,
+    pub articles: Vec<String>,
 }
 
 /// Overlapping waits count once.
@@ -56,6 +57,7 @@ impl Turn {
             last_words: Duration::ZERO,
             longest_silence: Duration::ZERO,
             tools: ToolWaits::default(),
+            articles: Vec::new(),
         }
     }
 
@@ -135,7 +137,8 @@ impl Turn {
     pub fn close(mut self, closing: Closing, at: Instant, call_start: Instant) -> AgentTurn {
         use Closing::*;
         let own = self.own_time(at);
-        let timed = |time: Duration| self.start.map(|_| millis(time));
+        let start = self.start;
+        let timed = |time: Duration| start.map(|_| millis(time));
         let (spoke, owed_words) = (self.first.is_some(), matches!(closing, Finished | AgentFailed));
         let is_whole =
             closing == Finished || (closing == Excused && (spoke || self.tools.edge.is_some()));
@@ -146,7 +149,7 @@ impl Turn {
             total_ms: timed(own).filter(|_| is_whole),
             tool_ms: timed(self.tool_time(at)),
             silence_ms: timed(silence).filter(|_| spoke || owed_words || is_whole),
-            articles: Vec::new(),
+            articles: std::mem::take(&mut self.articles),
             unanswered: owed_words && !spoke,
             failed: closing == AgentFailed,
             interrupted: closing == Interrupted,

@@ -22,6 +22,7 @@ pub use casting::Casting;
 pub use farewell::is_farewell;
 pub use llm::CallerModel;
 use llm::{LlmCaller, split_marker};
+use part::Move;
 pub use part::{CallerPart, Persona};
 pub use replay::Recordings;
 use replay::{Moment, Replay};
@@ -70,6 +71,8 @@ pub struct Line {
     /// Which twist this carries out, from 1.
     pub twist: Option<usize>,
     pub by: Source,
+    /// It says nothing for this long, and so has no text.
+    pub silence: Option<Duration>,
 }
 
 /// What it took to come up with a line.
@@ -178,9 +181,14 @@ impl Caller {
         effort: &mut Effort,
     ) -> Result<Option<Line>, Fault> {
         let (part, landed) = (self.part.clone(), self.twists_landed);
-        let scripted = part.script.get(self.turns as usize);
-        let (mut line, mut by) = match scripted {
-            Some(line) => self.recite(&line.say, heard)?,
+        let mut silence = None;
+        let (mut line, mut by) = match part.script.get(self.turns as usize).map(|line| &line.does) {
+            Some(Move::Say(words)) => self.recite(words, heard)?,
+            Some(Move::Silence(length)) => {
+                silence = Some(*length);
+                self.note(heard, "...");
+                (Utterance { text: String::new(), last: false }, Source::Script)
+            }
             None => self.improvise(heard, effort).await?,
         };
         let twist_ahead = |this: &Self| this.twists_landed < part.twists.len();
@@ -199,7 +207,14 @@ impl Caller {
         let out_of_lines = part.goal.is_none() && !script_goes_on;
         let last = signs_off || out_of_lines || (self.said_farewell && is_farewell(heard));
         let twist = (self.twists_landed > landed).then_some(self.twists_landed);
-        Ok((!signs_off || !text.is_empty()).then_some(Line { text, last, farewell, twist, by }))
+        Ok((!signs_off || !text.is_empty()).then_some(Line {
+            text,
+            last,
+            farewell,
+            twist,
+            by,
+            silence,
+        }))
     }
 
     fn recite(&mut self, words: &Template, heard: &str) -> Result<(Utterance, Source), Fault> {

@@ -41,8 +41,13 @@ pub struct CallerPart {
     pub(super) guards_off: Vec<Guard>,
 }
 
+pub(super) enum Move {
+    Say(Template),
+    Silence(Duration),
+}
+
 pub(super) struct ScriptLine {
-    pub say: Template,
+    pub does: Move,
     /// Cut in this long after the agent starts to speak.
     pub interrupt_after: Option<Duration>,
 }
@@ -101,6 +106,19 @@ impl CallerPart {
         Self { goal, max_turns, urgency, script, twists, guards_off: Guard::read_off(scenario) }
     }
 
+    /// Says these lines, and hangs up.
+    pub fn reciting(lines: &[Template]) -> Self {
+        let script = lines.iter().cloned().map(ScriptLine::saying).collect();
+        Self {
+            goal: None,
+            max_turns: MOST_TURNS,
+            urgency: Urgency::default(),
+            script,
+            twists: Vec::new(),
+            guards_off: Vec::new(),
+        }
+    }
+
     pub fn twist_count(&self) -> usize {
         self.twists.len()
     }
@@ -109,14 +127,23 @@ impl CallerPart {
 impl ScriptLine {
     fn read(setting: Setting, names: &Names) -> Option<Self> {
         if !setting.is_table() {
-            return Some(Self { say: read_words(setting, names)?, interrupt_after: None });
+            return Some(Self::saying(read_words(setting, names)?));
         }
         let mut table = setting.table()?;
+        if table.has("silence") {
+            return Some(Self {
+                does: Move::Silence(table.read("silence", Setting::duration)?),
+                interrupt_after: None,
+            });
+        }
         let interrupt_after = table.read("interrupt_after", Setting::duration);
-        Some(Self {
-            say: read_words(table.need("say", "add the words to speak")?, names)?,
-            interrupt_after,
-        })
+        let words =
+            read_words(table.need("say", "add the words to speak, or a `silence`")?, names)?;
+        Some(Self { interrupt_after, ..Self::saying(words) })
+    }
+
+    fn saying(words: Template) -> Self {
+        Self { does: Move::Say(words), interrupt_after: None }
     }
 }
 

@@ -51,6 +51,14 @@ pub enum Command {
         /// The loopback port for --serve; 0 picks a free one
         #[arg(long, default_value_t = 8787, requires = "serve")]
         port: u16,
+        /// Where the receptionist sends its tool calls when it is reached by a socket
+        #[arg(
+            long,
+            value_name = "URL",
+            default_value = "http://127.0.0.1:8788",
+            requires = "serve"
+        )]
+        gateway: url::Url,
         #[command(flatten)]
         run: RunArgs,
     },
@@ -59,7 +67,13 @@ pub enum Command {
     Init {
         /// Where to write it [default: the current folder]
         folder: Option<PathBuf>,
+        /// Draft mocks from OpenAI tool JSON, an OpenAPI document or an MCP server
+        #[arg(long, value_name = "FILE_OR_URL")]
+        tools: Option<String>,
     },
+    /// Serve the mocks alone, to wire an agent up by hand
+    #[command(after_help = "Example: ringers gateway --set gateway.listen=127.0.0.1:9000")]
+    Gateway,
     /// Validate the project, with no network
     #[command(after_help = "Example: ringers check --profile staging --connect")]
     Check {

@@ -38,12 +38,19 @@ pub fn main() -> ExitCode {
 async fn dispatch(cli: Cli) -> Result<Exit, Stop> {
     let context = cli.common.into();
     match cli.command {
-        Command::Demo { serve: true, port, .. } => workflow::serve_demo(&context, port).await,
+        Command::Demo { serve: true, port, gateway, .. } => {
+            workflow::serve_demo(&context, port, gateway).await
+        }
         Command::Demo { run, .. } => workflow::demo(&context, run.into()).await,
-        Command::Init { folder } => workflow::init(&workflow::Context {
-            dir: context.dir.join(folder.unwrap_or_default()),
-            ..context
-        }),
+        Command::Init { folder, tools } => {
+            let context =
+                workflow::Context { dir: context.dir.join(folder.unwrap_or_default()), ..context };
+            match tools {
+                Some(source) => workflow::draft_mocks(&context, &source).await,
+                None => workflow::init(&context),
+            }
+        }
+        Command::Gateway => workflow::gateway(&context).await,
         Command::Check { connect } => workflow::check(&context, connect).await,
         Command::Run(run) => workflow::run(&context, run.into()).await,
         Command::Capacity(search) => workflow::capacity(&context, search.into()).await,

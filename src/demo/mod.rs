@@ -1,6 +1,7 @@
 //! A rule-based receptionist for a home-services firm, so that there is an agent to call with no key or model.
 
 mod chat_completions;
+mod deployed;
 mod dialogue;
 mod errand;
 mod flaw;
@@ -13,14 +14,14 @@ mod whole_calls;
 
 use axum::Router;
 use axum::routing::post;
-use axum::serve::ListenerExt;
+use axum::serve::Listener;
+use url::Url;
 
-/// Answers `POST /v1/chat/completions` until the future is dropped.
-pub async fn serve(listener: tokio::net::TcpListener) -> std::io::Result<()> {
-    let listener = listener.tap_io(|connection| {
-        // A socket that refuses the option is slower, but still works.
-        let _ = connection.set_nodelay(true);
-    });
+/// Answers `POST /v1/chat/completions` until the future is dropped. Given a gateway for its tools, it answers sockets too.
+pub async fn serve(
+    listener: impl Listener<Addr = std::net::SocketAddr>,
+    gateway: Option<Url>,
+) -> std::io::Result<()> {
     let routes = Router::new().route("/v1/chat/completions", post(chat_completions::answer));
-    axum::serve(listener, routes).await
+    axum::serve(listener, routes.merge(gateway.map(deployed::routes).unwrap_or_default())).await
 }

@@ -90,6 +90,7 @@ impl Checks {
                     Some(ToolGap::Unreported) => Ok(Finding::not_applicable(
                         "the agent runs its own tools, and showed us none",
                     )),
+                    Some(ToolGap::Unmatched) => Err("a tool request that matched no call came during this one, and may have been its own".into()),
                     None => rule.apply(&evidence),
                 }))
             }

@@ -7,19 +7,26 @@
 mod connect;
 mod connection;
 mod descriptors;
+mod listen;
 mod origin;
 mod pace;
 mod request;
 mod response;
+mod websocket;
 mod wire;
 
 use std::io;
 
+pub use connect::Trust;
 pub use descriptors::socket_allowance;
+pub use listen::listen;
 pub use origin::Origin;
 pub use pace::Pace;
-pub use request::{default_headers, mark_synthetic, read_url, request_target};
+pub use request::{
+    HTTP, WEBSOCKET, default_headers, mark_synthetic, read_server, read_url, request_target,
+};
 pub use response::Response;
+pub use websocket::WebSocket;
 pub use wire::Arrival;
 
 use crate::record::FaultKind;
@@ -39,6 +46,8 @@ pub enum HttpError {
     Dropped,
     #[error("the reply is not HTTP: {0}")]
     Garbled(hyper::Error),
+    #[error("the server refused the socket: {0}")]
+    NoUpgrade(String),
     #[error("the reply is over the limit of {LARGEST_REPLY_MIB} MiB")]
     TooLarge,
 }
@@ -49,6 +58,7 @@ impl HttpError {
             Self::Unreachable(_) => FaultKind::Unreachable,
             Self::Resources(_) => FaultKind::Resources,
             Self::Stale => FaultKind::StaleConnection,
+            Self::NoUpgrade(_) => FaultKind::Refused,
             Self::Dropped => FaultKind::Dropped,
             Self::Garbled(_) => FaultKind::Garbled,
             Self::TooLarge => FaultKind::TooLarge,

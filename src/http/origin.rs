@@ -11,6 +11,7 @@ use http::Request;
 use tokio::time::Instant;
 use url::{Position, Url};
 
+use super::connect::{Socket, Trust};
 use super::connection::{Body, Connection, Fate};
 use super::descriptors::Descriptor;
 use super::{HttpError, Response, connect};
@@ -25,6 +26,7 @@ static ALL: Mutex<Vec<Weak<Origin>>> = Mutex::new(Vec::new());
 /// A scheme, host and port. Requests carry only a path, so none can reach any other server.
 pub struct Origin {
     url: Url,
+    trust: Option<Trust>,
     /// Oldest first.
     idle: Mutex<VecDeque<(Instant, Box<Connection>)>>,
     /// It has closed a connection under us, as llama.cpp does after each stream.
@@ -33,14 +35,16 @@ pub struct Origin {
 
 impl Origin {
     /// Endpoints on one server share connections, which halves the sockets that a run needs.
-    pub fn of(url: &Url) -> Arc<Self> {
+    pub fn of(url: &Url, trust: Option<Trust>) -> Arc<Self> {
         let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
         all.retain(|origin| origin.strong_count() > 0);
-        let known =
-            all.iter().filter_map(Weak::upgrade).find(|known| known.url.origin() == url.origin());
+        let known = all.iter().filter_map(Weak::upgrade).find(|known| {
+            known.url.origin() == url.origin() && trust.is_none() && known.trust.is_none()
+        });
         known.unwrap_or_else(|| {
             let origin = Arc::new(Self {
                 url: url.clone(),
+                trust,
                 idle: Mutex::default(),
                 closes_unannounced: false.into(),
             });
@@ -60,11 +64,16 @@ impl Origin {
     }
 
     async fn open(&self) -> Result<Box<Connection>, HttpError> {
+        let (socket, descriptor) = self.socket().await?;
+        Connection::new(socket, descriptor).await
+    }
+
+    pub(super) async fn socket(&self) -> Result<(Socket, Descriptor), HttpError> {
         let descriptor = Descriptor::claim(|| {
             let all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
             drop(all.iter().filter_map(Weak::upgrade).find_map(|origin| origin.pool().pop_front()));
         });
-        Connection::new(connect::open(&self.url).await?, descriptor).await
+        Ok((connect::open(&self.url, self.trust.as_ref()).await?, descriptor))
     }
 
     /// `request` is called again only if the server provably never read the last one.

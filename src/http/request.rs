@@ -6,6 +6,9 @@ use url::{Position, Url};
 
 use crate::settings::Setting;
 
+pub const HTTP: &[&str] = &["http", "https"];
+pub const WEBSOCKET: &[&str] = &["ws", "wss"];
+
 /// Lets the user's systems keep test calls out of their production figures.
 pub fn mark_synthetic(headers: &mut HeaderMap, session: &str) {
     const SYNTHETIC: HeaderName = HeaderName::from_static("x-ringers-synthetic");
@@ -27,13 +30,15 @@ pub fn request_target(url: &Url) -> Option<Uri> {
 }
 
 /// Checks `text`, which is all or the start of `setting`, and notes any key in its query.
-pub fn read_url(setting: Setting, text: &str) -> Option<Url> {
+pub fn read_url(setting: Setting, text: &str, schemes: &[&str]) -> Option<Url> {
     let parsed = Url::parse(text.trim()).ok();
-    let Some(url) = parsed
-        .filter(|url| ["http", "https"].contains(&url.scheme()) && request_target(url).is_some())
+    let Some(url) =
+        parsed.filter(|url| schemes.contains(&url.scheme()) && request_target(url).is_some())
     else {
-        return setting
-            .reject("this is not an http or https URL", "as in \"http://127.0.0.1:8080/v1\"");
+        return setting.reject(
+            format!("this is not an {} URL", schemes.join(" or ")),
+            format!("as in \"{}://127.0.0.1:8080/v1\"", schemes[0]),
+        );
     };
     if url.password().is_some() || !url.username().is_empty() {
         return setting.reject(
@@ -50,4 +55,18 @@ pub fn read_url(setting: Setting, text: &str) -> Option<Url> {
         setting.loader.secrets().add_if_credential(name, value);
     }
     Some(url)
+}
+
+/// The part of a templated URL before any template, which must settle the host and port.
+pub fn read_server(setting: Setting, schemes: &[&str]) -> Option<Url> {
+    let text = setting.text()?;
+    let fixed = text.split('{').next().unwrap_or_default();
+    let past_the_host = fixed.split_once("://").is_some_and(|(_, rest)| rest.contains(['/', '?']));
+    if fixed != text && !past_the_host {
+        return setting.reject(
+            "a template cannot choose the host",
+            "write the scheme, host and first slash as plain text",
+        );
+    }
+    read_url(setting, fixed, schemes)
 }

@@ -22,6 +22,15 @@ pub struct Completion {
 }
 
 impl Completion {
+    /// The tools of other servers that the provider ran itself, each with its arguments and result.
+    pub fn tools_run(&self) -> impl Iterator<Item = (&str, &Value, &Value)> {
+        self.items.iter().filter_map(|item| match item["type"].as_str()? {
+            "mcp_call" => Some((item["name"].as_str()?, &item["arguments"], &item["output"])),
+            "mcp_tool_use" => Some((item["name"].as_str()?, &item["input"], &Value::Null)),
+            _ => None,
+        })
+    }
+
     /// A call to a tool that no model made.
     pub fn calling(id: &str, name: &str, args: &Value) -> Self {
         let (id, name, arguments) = (id.into(), name.into(), args.to_string());

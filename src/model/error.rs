@@ -68,7 +68,7 @@ impl Refusal {
 }
 
 impl ModelError {
-    pub(super) fn from_status(status: u16, headers: &HeaderMap, body: &str) -> Self {
+    pub fn from_status(status: u16, headers: &HeaderMap, body: &str) -> Self {
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
         let mut refusal = Refusal::new(Some(status), &error_in(body));
         if let Some(location) = header("location") {
@@ -128,7 +128,10 @@ impl ModelError {
             Self::Refused(refusal) => refusal
                 .should_retry
                 .unwrap_or(matches!(refusal.status, None | Some(408 | 409 | 429 | 500..))),
-            Self::Garbled(_) | Self::Http(HttpError::Garbled(_) | HttpError::TooLarge) => false,
+            Self::Garbled(_)
+            | Self::Http(HttpError::Garbled(_) | HttpError::TooLarge | HttpError::NoUpgrade(_)) => {
+                false
+            }
             Self::Http(_) | Self::Timeout(_) => true,
         }
     }

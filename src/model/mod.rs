@@ -22,7 +22,7 @@ pub use patience::Patience;
 pub use reply::{Piece, Reply};
 use serde_json::{Map, Value};
 
-use crate::http::{Origin, default_headers, read_url, request_target};
+use crate::http::{HTTP, Origin, Trust, default_headers, read_url, request_target};
 use crate::record::Price;
 use crate::settings::{Setting, Table};
 use crate::template::{Headers, JsonTemplate, Names};
@@ -100,14 +100,14 @@ impl Model {
     pub fn read(table: &mut Table, names: &Names, part: Part) -> Option<Self> {
         let (names, dialect) = (names.clone().with_env(), dialect::read(table));
         let url = table.need("url", "add the endpoint, as in url = \"https://api.openai.com/v1\"");
-        let url = url.and_then(|url| read_url(url, &url.text()?));
+        let url = url.and_then(|url| read_url(url, &url.text()?, HTTP));
         let name = table.read("model", Setting::text);
         let key = table.read("api_key_env", read_key);
         let headers = table.get("headers").map(|headers| Headers::read(headers, &names));
         let body = table.read("body", |body| read_body(body, &names));
         let streams = table.read("stream", Setting::flag).unwrap_or(part.streams);
         let timeout = table.read("timeout", Setting::duration).unwrap_or(part.timeout);
-        let price = table.read("price", read_price);
+        let (price, trust) = (table.read("price", read_price), Trust::read(table));
 
         table.exclusive("max_tokens", "max_completion_tokens");
         let [limit, other] = ["max_tokens", "max_completion_tokens"]
@@ -146,7 +146,7 @@ impl Model {
             timeout,
             price,
             dialect,
-            origin: Origin::of(&url),
+            origin: Origin::of(&url, trust),
             target: request_target(&url)?,
             fixed_headers,
             headers: headers.unwrap_or_default(),
@@ -192,7 +192,7 @@ impl Model {
     }
 }
 
-fn read_key(setting: Setting) -> Option<String> {
+pub fn read_key(setting: Setting) -> Option<String> {
     let name = setting.text()?;
     let Some(key) = setting.loader.secret(&name) else {
         if name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_') {
@@ -224,7 +224,7 @@ fn read_body(setting: Setting, names: &Names) -> Option<JsonTemplate> {
     JsonTemplate::read_object(setting, names)
 }
 
-fn read_price(setting: Setting) -> Option<Price> {
+pub fn read_price(setting: Setting) -> Option<Price> {
     let mut table = setting.table()?;
     let [input, output] = ["input", "output"].map(|key| {
         table

@@ -40,6 +40,7 @@ impl Parts {
             scenarios,
             personas,
             load: root.load,
+            gateway: root.gateway,
             today: root.today,
             resolved,
             secrets: grading.secrets.clone(),

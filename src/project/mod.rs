@@ -19,6 +19,7 @@ use crate::grade::Grading;
 use crate::schedule::{LoadSettings, Scenario};
 use crate::settings::{Files, Loader, Problems, Purpose, Secrets};
 use crate::tools::Toolbox;
+use crate::tools::gateway::GatewaySettings;
 
 pub const ROOT_FILE: &str = "ringers.toml";
 
@@ -46,6 +47,7 @@ pub struct Project {
     pub grading: Grading,
     pub personas: usize,
     pub load: LoadSettings,
+    pub gateway: GatewaySettings,
     pub today: Option<Date>,
     /// Every file as JSON, after the overlays and less secrets.
     pub resolved: Value,

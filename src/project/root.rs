@@ -3,7 +3,7 @@
 use jiff::civil::Date;
 
 use super::{Overlays, ROOT_FILE};
-use crate::agent::Agent;
+use crate::agent::{Agent, Routing};
 use crate::caller::CallerModel;
 use crate::grade::Judge;
 use crate::record::Gate;
@@ -12,6 +12,9 @@ use crate::settings::{Loader, Node, Problem, Purpose, Setting, suggest, units};
 use crate::stats::read_gate;
 use crate::template::Names;
 use crate::tools::Definitions;
+use crate::tools::gateway::GatewaySettings;
+
+const PROBE_HELP: &str = "add [gateway] with a line that causes a read and no write, as in probe = \"Look me up: {{ caller.phone }}\"";
 
 #[derive(Default)]
 pub struct Root {
@@ -23,6 +26,7 @@ pub struct Root {
     pub judge: Option<Judge>,
     pub gate: Gate,
     pub load: LoadSettings,
+    pub gateway: GatewaySettings,
     pub today: Option<Date>,
 }
 
@@ -72,6 +76,9 @@ impl Root {
             judge: table.read("judge", |judge| read_judge(judge, names)),
             gate: table.read("gate", read_gate).unwrap_or_default(),
             load: table.read("load", LoadSettings::read).unwrap_or_default(),
+            gateway: table
+                .read("gateway", |gateway| GatewaySettings::read(gateway, names))
+                .unwrap_or_default(),
             today: table.read("today", |today| today.parse(units::date)),
             ..Self::default()
         };
@@ -91,6 +98,15 @@ impl Root {
                 names,
                 root.definitions.as_ref().unwrap_or(&Definitions::default()),
             );
+            let needs_probe =
+                root.agent.as_ref().is_some_and(|agent| agent.routing == Routing::Gateway)
+                    && root.gateway.probe.is_empty();
+            if let Some(tools) = agent.get("tools").filter(|_| needs_probe) {
+                tools.reject::<()>(
+                    "the gateway needs a `probe`, to prove that tool calls come to it",
+                    PROBE_HELP,
+                );
+            }
         }
         Some(root)
     }

@@ -160,6 +160,8 @@ pub struct CallerTurn {
 pub enum ToolGap {
     /// The agent runs its own tools, and told us of none.
     Unreported,
+    /// A request that the gateway could match to no call came while this one was live.
+    Unmatched,
 }
 
 /// Where a caller's line came from.

@@ -36,6 +36,15 @@ impl Identity {
         "voice",
     ];
 
+    /// The phone as a network gives it. One of ten digits is taken to be North American.
+    pub fn dialling_number(&self) -> String {
+        let digits: String = self.phone.matches(|c: char| c.is_ascii_digit()).collect();
+        format!(
+            "+{}{digits}",
+            if digits.len() == 10 && !self.phone.starts_with('+') { "1" } else { "" }
+        )
+    }
+
     /// The field with this name, if it is one of [`Self::FIELDS`].
     pub fn field(&self, name: &str) -> Option<&str> {
         Some(match name {

@@ -91,6 +91,11 @@ impl Load {
         !matches!((&self.size, &self.pattern), (Size::DurationMs(_), Pattern::Closed { .. }))
     }
 
+    /// Whether the clock has a say in when calls start.
+    pub fn is_timed(&self) -> bool {
+        !self.is_fixed() || !matches!(self.pattern, Pattern::Closed { ramp_ms: 0.0, .. })
+    }
+
     /// The calls that were asked for by id, if any were.
     pub fn listed(&self) -> &[CallId] {
         if let Size::Listed { calls, .. } = &self.size { calls } else { &[] }
@@ -143,6 +148,12 @@ impl std::fmt::Display for Shard {
 pub enum Note {
     Dropped(Dropped),
     Vitals(Vitals),
+    /// A request to the gateway that matched no call.
+    Unmatched {
+        at_ms: f64,
+        name: String,
+        args: serde_json::Value,
+    },
 }
 
 /// An arrival that could not start.

@@ -34,6 +34,9 @@ pub struct Manifest {
     /// What a reader of the figures must know, such as that a shard is missing.
     pub caveats: Vec<String>,
     pub agent_has_tools: bool,
+    /// The writes that ought to come to the gateway, if there is one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gateway_writes: Vec<String>,
     pub scenarios: BTreeMap<Arc<str>, ScenarioPlan>,
     pub gate: Gate,
     pub prices: Prices,
@@ -71,6 +74,8 @@ pub enum HaltCause {
     CallerAccount,
     Budget,
     Gate,
+    /// A write may have been real.
+    Tripwire,
     /// The run is a merge of only some of its shards.
     MissingShards,
 }

@@ -157,6 +157,17 @@ pub(super) fn figures(summary: &Summary, manifest: &Manifest) -> Vec<(&'static s
             plural(reuse.calls_off_path, "call")
         )
     });
+    let never_reached = (!summary.writes_never_reached.is_empty()).then(|| {
+        format!("never reached us, so unproven: {}", summary.writes_never_reached.join(", "))
+    });
+    let unmatched: Vec<_> = summary
+        .unmatched_requests
+        .iter()
+        .map(|(tool, count)| format!("{} {}", grouped(*count), brief(tool, 40)))
+        .collect();
+    let unmatched = (!unmatched.is_empty()).then(|| {
+        format!("{}: refused, as no live call was theirs; see load.jsonl", unmatched.join(", "))
+    });
     let mut lines = vec![
         ("Trials", trials_text(summary)),
         ("Latency", format!("first words  {}", latency_text(&summary.latency.first_ms))),
@@ -166,6 +177,8 @@ pub(super) fn figures(summary: &Summary, manifest: &Manifest) -> Vec<(&'static s
             "Writes",
             format!("{} blocked{}", grouped(summary.writes.blocked), observed.unwrap_or_default()),
         ),
+        ("", never_reached.unwrap_or_default()),
+        ("Unmatched", unmatched.unwrap_or_default()),
         (
             "Entities",
             summary

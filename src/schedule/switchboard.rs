@@ -13,7 +13,6 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Scenario, Slot};
 use crate::call::{Venue, place};
-use crate::http::socket_allowance;
 use crate::record::{Call, DropCause, Dropped, Load, Pattern, Shard, Size, millis};
 
 pub struct Switchboard {
@@ -140,8 +139,10 @@ impl Switchboard {
             Pattern::Open { concurrency, .. } => (concurrency, 0.0),
         };
         match wanted.map(|lines| self.shard.share(lines) as usize) {
-            Some(lines) if lines <= socket_allowance() => (lines, ramp_ms, DropCause::Concurrency),
-            _ => (socket_allowance(), ramp_ms, DropCause::Descriptors),
+            Some(lines) if lines <= self.venue.agent.most_calls() => {
+                (lines, ramp_ms, DropCause::Concurrency)
+            }
+            _ => (self.venue.agent.most_calls(), ramp_ms, DropCause::Descriptors),
         }
     }
 

@@ -211,6 +211,12 @@ pub fn leaves(json: &Value) -> impl Iterator<Item = (&str, &Value)> {
     })
 }
 
+/// The object or list that a string spells, or else `json` as it is.
+pub fn unwrapped(json: &Value) -> Value {
+    let text = json.as_str().filter(|text| text.trim_start().starts_with(['{', '[']));
+    text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| json.clone())
+}
+
 /// A string as it is, and anything else as JSON.
 pub fn plain(json: &Value) -> Cow<'_, str> {
     json.as_str().map_or_else(|| json.to_string().into(), Cow::Borrowed)

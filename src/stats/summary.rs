@@ -30,6 +30,10 @@ pub struct Summary {
     pub clustered_error: Option<f64>,
     pub latency: Latency,
     pub writes: Writes,
+    /// Declared writes that no call brought to the gateway, so their routing is unproven.
+    pub writes_never_reached: Vec<String>,
+    /// Requests to the gateway that matched no call, by tool.
+    pub unmatched_requests: BTreeMap<String, u64>,
     pub tools: BTreeMap<Tier, u64>,
     pub ends: BTreeMap<End, u64>,
     pub tokens: TokenUse,

@@ -24,6 +24,7 @@ use crate::record::{
 /// The calls that get a cell in the report's grid.
 pub const MOST_CELLS: u64 = 100_000;
 const FEWEST_CLUSTERS: usize = 10;
+const MOST_UNMATCHED_NAMES: usize = 10;
 const LATENCY_BINS: usize = 48;
 const OVERVIEW_ROWS: usize = 6;
 
@@ -34,6 +35,8 @@ pub struct Tally {
     first: Latencies,
     total: Latencies,
     writes: Writes,
+    writes_never_reached: Vec<String>,
+    unmatched: BTreeMap<String, u64>,
     tools: BTreeMap<Tier, u64>,
     ends: BTreeMap<End, u64>,
     pub usage: Usage,
@@ -63,6 +66,8 @@ impl Tally {
             first: Latencies::new(4),
             total: Latencies::new(4),
             writes: Writes::default(),
+            writes_never_reached: manifest.gateway_writes.clone(),
+            unmatched: BTreeMap::new(),
             tools: BTreeMap::new(),
             ends: BTreeMap::new(),
             usage: Usage::default(),
@@ -83,6 +88,14 @@ impl Tally {
 
     pub fn note(&mut self, note: &Note) {
         self.harness.note(note);
+        if let Note::Unmatched { name, .. } = note {
+            let has_room =
+                self.unmatched.len() < MOST_UNMATCHED_NAMES || self.unmatched.contains_key(name);
+            *self
+                .unmatched
+                .entry(if has_room { name.clone() } else { "others".into() })
+                .or_default() += 1;
+        }
         if let Note::Dropped(dropped) = note {
             self.stages.add_dropped(dropped.planned_ms);
             self.timeline.add_dropped(dropped.planned_ms);
@@ -151,7 +164,10 @@ impl Tally {
                 match (tool.access, tool.tier) {
                     (Access::Read, _) => {}
                     (Access::Write, Tier::Observed) => self.writes.observed += 1,
-                    (Access::Write, _) => self.writes.blocked += 1,
+                    (Access::Write, _) => {
+                        self.writes.blocked += 1;
+                        self.writes_never_reached.retain(|name| *name != tool.name);
+                    }
                 }
             }
         }
@@ -205,6 +221,8 @@ impl Tally {
                 first_bins: self.first.bins(LATENCY_BINS),
             },
             writes: self.writes,
+            writes_never_reached: self.writes_never_reached.clone(),
+            unmatched_requests: self.unmatched.clone(),
             tools: self.tools.clone(),
             ends: self.ends.clone(),
             tokens: TokenUse {

@@ -83,6 +83,10 @@ impl Scope {
         Self(Arc::new(Roots { more, ..Roots::clone(&self.0) }))
     }
 
+    pub fn caller(&self) -> &Identity {
+        &self.0.caller
+    }
+
     /// The value of `call.id`.
     pub fn session(&self) -> &str {
         &self.0.session

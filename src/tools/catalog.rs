@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::declaration::Declaration;
+use super::gateway::routes::Routes;
 use crate::record::Access;
 use crate::settings::{Place, Setting, suggest};
 use crate::template::{JsonTemplate, Names};
@@ -42,6 +43,8 @@ pub struct Catalog {
     declared: BTreeMap<String, (Declaration, Place)>,
     /// A file that names tools could not be read, so an unknown name may be no mistake.
     pub is_partial: bool,
+    definitions: Vec<Value>,
+    pub(super) routes: Routes,
 }
 
 impl Catalog {
@@ -51,7 +54,13 @@ impl Catalog {
             let arguments = arguments.into_iter().flatten().map(|(name, _)| name.clone());
             Some((tool["function"]["name"].as_str()?.to_owned(), arguments.collect()))
         });
-        Self { offered: offered.collect(), declared: BTreeMap::new(), is_partial: false }
+        Self {
+            offered: offered.collect(),
+            declared: BTreeMap::new(),
+            is_partial: false,
+            definitions: definitions.0.clone(),
+            routes: Routes::default(),
+        }
     }
 
     /// Reads one `[tools.NAME]`.
@@ -71,7 +80,8 @@ impl Catalog {
                 suggest(name, offered),
             );
         }
-        let declaration = Declaration::read(setting, &self.names_for(name, names));
+        let declaration =
+            Declaration::read(setting, &self.names_for(name, names), &mut self.routes);
         self.declared.insert(name.into(), (declaration, setting.place().clone()));
     }
 
@@ -117,6 +127,21 @@ impl Catalog {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let only_declared = self.declared.keys().filter(|name| !self.offered.contains_key(*name));
         self.offered.keys().chain(only_declared).map(String::as_str)
+    }
+
+    /// Every tool, as MCP lists them.
+    pub(super) fn listing(&self) -> Value {
+        let entry = |name: &str| {
+            let function = self
+                .definitions
+                .iter()
+                .map(|tool| &tool["function"])
+                .find(|function| function["name"] == name);
+            let [description, schema] = ["description", "parameters"]
+                .map(|key| function.and_then(|function| function.get(key)));
+            json!({"name": name, "description": description.unwrap_or(&json!("")), "inputSchema": schema.unwrap_or(&json!({"type": "object"}))})
+        };
+        self.names().map(entry).collect()
     }
 
     /// Names match exactly, and whatever is not declared a read is a write.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use heck::ToSnakeCase;
 use strum::{EnumString, VariantNames};
 
+use super::gateway::routes::Routes;
 use super::live::LiveRead;
 use crate::record::Access;
 use crate::settings::Setting;
@@ -51,11 +52,12 @@ pub enum Action {
 }
 
 impl Declaration {
-    pub fn read(setting: Setting, names: &Names) -> Self {
+    pub fn read(setting: Setting, names: &Names, routes: &mut Routes) -> Self {
         let name = setting.key;
         let Some(mut table) = setting.table() else { return Self::default() };
         let access = table.read("access", |access| access.choice("access"));
         let action = table.read("action", |action| action.choice("action"));
+        table.get("route").into_iter().for_each(|route| routes.add(name, route));
         let vouched = table.read("vouch_read_only", Setting::flag).unwrap_or(false);
         let kind = match (access, table.get("live")) {
             (Some(Access::Read), None) => Kind::Read(None),
@@ -96,6 +98,13 @@ impl Declaration {
             Kind::Write => None,
         }
     }
+}
+
+/// By its name alone, which only the user can confirm.
+pub(super) fn sounds_like_a_read(name: &str) -> bool {
+    let snake = name.to_snake_case();
+    writing_word(name).is_none()
+        && READING_VERBS.split(' ').any(|verb| snake.split('_').any(|word| word == verb))
 }
 
 fn writing_word(name: &str) -> Option<&'static str> {

@@ -13,7 +13,8 @@ use url::Url;
 use super::ToolOutcome;
 use super::declaration::DeclaredRead;
 use crate::http::{
-    HttpError, Origin, Pace, default_headers, mark_synthetic, read_url, request_target,
+    HTTP, HttpError, Origin, Pace, Trust, default_headers, mark_synthetic, read_server,
+    request_target,
 };
 use crate::record::{Fault, FaultKind, Party};
 use crate::settings::{Setting, units};
@@ -41,8 +42,9 @@ impl LiveRead {
             "url",
             "add the address, as in url = \"https://api.example.com/fees/{{ args.zip }}\"",
         );
-        let url = url
-            .and_then(|url| Template::read_escaped(url, &names, Escape::Url).zip(read_server(url)));
+        let url = url.and_then(|url| {
+            Template::read_escaped(url, &names, Escape::Url).zip(read_address(url))
+        });
         let headers = table.get("headers").map(|headers| Headers::read(headers, &names));
         let body = table.read("body", |body| match JsonTemplate::read(body, &names)? {
             template if template.has("_method") => {
@@ -54,13 +56,15 @@ impl LiveRead {
         let rate = table.read("rate", |rate| rate.parse(units::rate)).unwrap_or(DEFAULT_RATE);
         let timeout = table.read("timeout", Setting::duration).unwrap_or(DEFAULT_TIMEOUT);
 
+        let trust = Trust::read(&mut table);
+
         let (url, server) = url?;
         let mut fixed_headers = default_headers(&server);
         let json = HeaderValue::from_static("application/json");
         fixed_headers.extend(body.as_ref().map(|_| (CONTENT_TYPE, json)));
         fixed_headers.insert(ACCEPT, HeaderValue::from_static("application/json, */*"));
         Some(Self {
-            origin: Origin::of(&server),
+            origin: Origin::of(&server, trust),
             method: method.unwrap_or(if body.is_some() { Method::POST } else { Method::GET }),
             url,
             fixed_headers,
@@ -129,24 +133,14 @@ impl LiveRead {
     }
 }
 
-/// The part of the URL before any template, which must settle the host and port.
-fn read_server(setting: Setting) -> Option<Url> {
-    let text = setting.text()?;
-    if text.to_lowercase().contains("_method=") {
+fn read_address(setting: Setting) -> Option<Url> {
+    if setting.text()?.to_lowercase().contains("_method=") {
         return setting.reject(
             "`_method` could turn a live read into a write",
             "remove it, or mock this tool",
         );
     }
-    let fixed = text.split('{').next().unwrap_or_default();
-    let past_the_host = fixed.split_once("://").is_some_and(|(_, rest)| rest.contains(['/', '?']));
-    if fixed != text && !past_the_host {
-        return setting.reject(
-            "a template cannot choose the host of a live read",
-            "write the scheme, host and first slash as plain text",
-        );
-    }
-    read_url(setting, fixed)
+    read_server(setting, HTTP)
 }
 
 fn read_method(setting: Setting) -> Option<Method> {

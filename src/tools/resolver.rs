@@ -14,6 +14,7 @@ use crate::seed::Seed;
 use crate::template::{Data, RenderError, Scope};
 
 /// What the agent is told, and the fault if the failure was ours.
+#[derive(Clone)]
 pub struct ToolOutcome {
     pub result: Value,
     pub ok: bool,
@@ -94,6 +95,9 @@ impl Resolver {
 
     pub fn resolve(&mut self, tool: &str, args: &Value) -> Answer {
         self.toolbox.reached.store(true, Relaxed);
+        if self.access(tool) == Access::Write {
+            self.toolbox.reached_by_write.store(true, Relaxed);
+        }
         let mut delay = Duration::ZERO;
         let (tier, outcome) = match args {
             Value::Object(_) => self.first_answer(tool, args, &mut delay),

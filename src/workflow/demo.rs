@@ -1,8 +1,9 @@
 //! `ringers demo`.
 
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 
-use tokio::net::{TcpListener, TcpSocket};
+use axum::serve::Listener;
+use url::Url;
 
 use super::run::run_project;
 use super::{Context, Exit, RunOptions, Stop, note, resume, starter};
@@ -11,7 +12,6 @@ use crate::settings::Files;
 
 /// Enough trials for the receptionist's intermittent flaws to show.
 const TRIALS: u32 = 5;
-const BACKLOG: u32 = 65_535;
 
 pub async fn demo(context: &Context, mut options: RunOptions) -> Result<Exit, Stop> {
     let context = &resume::context_for(&Context { is_demo: true, ..context.clone() }, &options)?;
@@ -28,7 +28,7 @@ pub async fn demo(context: &Context, mut options: RunOptions) -> Result<Exit, St
     if !shape.has_size() && shape.rate.is_none() && options.calls.is_empty() {
         options.shape.repeat = Some(TRIALS);
     }
-    let server = tokio::spawn(crate::demo::serve(listener));
+    let server = tokio::spawn(crate::demo::serve(listener, None));
     let ended = run_project(context, &project, &options).await;
     server.abort();
     let (state, exit) = ended?;
@@ -41,27 +41,20 @@ pub async fn demo(context: &Context, mut options: RunOptions) -> Result<Exit, St
     Ok(Exit::Success)
 }
 
-pub async fn serve_demo(context: &Context, port: u16) -> Result<Exit, Stop> {
+pub async fn serve_demo(context: &Context, port: u16, gateway: Url) -> Result<Exit, Stop> {
     let (listener, url) = listen(port)?;
     context
         .print(&serde_json::json!({"url": url}), || format!("The demo receptionist is at {url}"));
     tokio::select! {
-        served = crate::demo::serve(listener) => served.map(|()| Exit::Success).map_err(Stop::no_verdict),
+        served = crate::demo::serve(listener, Some(gateway)) => served.map(|()| Exit::Success).map_err(Stop::no_verdict),
         _ = tokio::signal::ctrl_c() => Ok(Exit::Interrupted),
     }
 }
 
-fn listen(port: u16) -> Result<(TcpListener, String), Stop> {
-    // Raises the limit on open files, which the calls that it answers need too.
-    crate::http::socket_allowance();
-    let bind = || {
-        let socket = TcpSocket::new_v4()?;
-        socket.set_reuseaddr(cfg!(unix))?;
-        socket.bind((Ipv4Addr::LOCALHOST, port).into())?;
-        let url = format!("http://{}/v1", socket.local_addr()?);
-        Ok((socket.listen(BACKLOG)?, url))
-    };
-    bind().map_err(|error: std::io::Error| {
-        Stop::bad_input(format!("cannot listen on port {port}: {error}"))
-    })
+fn listen(port: u16) -> Result<(impl Listener<Addr = SocketAddr>, String), Stop> {
+    let bound = crate::http::listen((Ipv4Addr::LOCALHOST, port).into()).and_then(|listener| {
+        let url = format!("http://{}/v1", listener.local_addr()?);
+        Ok((listener, url))
+    });
+    bound.map_err(|error| Stop::bad_input(format!("cannot listen on port {port}: {error}")))
 }

@@ -33,9 +33,9 @@ pub fn merge(context: &Context, runs: &[PathBuf], out: &Path) -> Result<Exit, St
                 Note::Vitals(vitals) => {
                     own.entry(vitals.second()).or_insert(vitals).absorb(&vitals)
                 }
-                dropped => {
-                    tally.note(&dropped);
-                    journal.note(&dropped)?;
+                other => {
+                    tally.note(&other);
+                    journal.note(&other)?;
                 }
             }
         }

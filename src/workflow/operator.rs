@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::OptionFuture;
@@ -22,16 +22,16 @@ use super::supervisor::Supervisor;
 use super::{Context, Stop, metrics, note};
 use crate::call::{Venue, Watch};
 use crate::grade::Judge;
-use crate::http::socket_allowance;
 use crate::project::Project;
 use crate::record::{
-    CallId, FORMAT, FolderError, Gate, Invocation, Journal, Limits, Load, Manifest, Pattern,
-    RunFolder, RunState, ScenarioPlan, Shard, millis,
+    Access, CallId, FORMAT, FolderError, Gate, Invocation, Journal, Limits, Load, Manifest,
+    Pattern, RunFolder, RunState, ScenarioPlan, Shard, millis,
 };
 use crate::report::metrics::Metrics;
 use crate::report::{self, Commands, Progress};
 use crate::schedule::{Clock, Gauges, Scenario, Slot, Switchboard};
 use crate::stats::{Summary, Tally};
+use crate::tools::gateway::Serving;
 
 const GRACE: Duration = Duration::from_secs(30);
 
@@ -54,6 +54,9 @@ pub struct Operator<'a> {
     metrics: Option<Arc<Metrics>>,
     signals: Signals,
     judge: Option<&'a Judge>,
+    gateway: Option<Serving>,
+    /// One read proves little, so the first call on a gateway has no company.
+    next_goes_alone: bool,
 }
 
 /// A run that is ready to start, or to go on.
@@ -80,6 +83,13 @@ impl<'a> Operator<'a> {
         scenarios: &[&Scenario],
         listed: &[CallId],
     ) -> Result<Self, Stop> {
+        let with_history = scenarios.iter().find(|scenario| !scenario.history.is_empty());
+        if let Some(scenario) = with_history.filter(|_| !project.agent.protocol.takes_history()) {
+            return Err(Stop::bad_input(format!(
+                "{} has a `history`, and this protocol cannot start from one\n  help: put its lines in a `script`, or name the other scenarios",
+                scenario.id
+            )));
+        }
         let cast = cast(context, project, conduct.caller.as_ref(), scenarios, listed)?;
         let judge = project.grading.judge_for(scenarios.iter().map(|scenario| &*scenario.id));
         let prices = [
@@ -92,6 +102,8 @@ impl<'a> Operator<'a> {
             project,
             cast,
             judge,
+            gateway: None,
+            next_goes_alone: false,
             grace: conduct.grace.or(project.load.grace).unwrap_or(GRACE),
             purse: Purse::new(conduct.limits.or(project.load.limits), prices)?,
             metrics: OptionFuture::from(conduct.metrics.map(metrics::serve)).await.transpose()?,
@@ -105,7 +117,8 @@ impl<'a> Operator<'a> {
             this.judge,
             Rigour::SettingsOnly,
         );
-        this.signals.before_any_call(preflight).await??;
+        this.gateway = this.signals.before_any_call(preflight).await??;
+        this.next_goes_alone = this.gateway.is_some();
         Ok(this)
     }
 
@@ -139,6 +152,10 @@ impl<'a> Operator<'a> {
         });
         let mut invocation = Invocation { caller: cast.option.clone(), ..context.invocation() };
         invocation.set.iter_mut().for_each(|change| *change = project.secrets.mask(change).into());
+        let catalog = project.toolbox.catalog();
+        let writes = catalog
+            .names()
+            .filter(|tool| self.gateway.is_some() && catalog.access(tool) == Access::Write);
         let mut manifest = Manifest {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION").into(),
@@ -154,6 +171,7 @@ impl<'a> Operator<'a> {
             limits: self.purse.limits,
             caveats: Vec::new(),
             agent_has_tools: project.expects_tool_calls,
+            gateway_writes: writes.map(String::from).collect(),
             scenarios: BTreeMap::from_iter(plans),
             gate: Gate::default(),
             prices: self.purse.prices,
@@ -167,18 +185,41 @@ impl<'a> Operator<'a> {
     pub async fn place(
         &mut self,
         run: &mut Run<'_>,
-        slots: impl Iterator<Item = Slot> + Send + 'static,
+        mut slots: impl Iterator<Item = Slot> + Send + 'static,
     ) -> Result<Summary, Stop> {
         let Run { folder, manifest, recorder, clock, shows_progress } = run;
         let planned = manifest.load.is_fixed().then(|| manifest.planned());
         recorder.metrics = self.metrics.clone();
-        let switchboard = Arc::new(self.switchboard(manifest, *clock, &recorder.tally));
-        let mut progress = Progress::new(planned, *shows_progress);
-        progress.awaits_judge = self.judge.is_some();
         let recorded = async {
-            Supervisor { switchboard, recorder, manifest, progress, grace: self.grace }
-                .watch(slots, &mut self.signals)
+            if let Some(first) =
+                std::mem::take(&mut self.next_goes_alone).then(|| slots.next()).flatten()
+            {
+                let switchboard = Arc::new(self.switchboard(manifest, *clock, &recorder.tally));
+                Supervisor {
+                    switchboard,
+                    recorder,
+                    manifest,
+                    progress: Progress::new(planned, false),
+                    grace: self.grace,
+                }
+                .watch(std::iter::once(Slot { due_ms: None, ..first }), &mut self.signals)
                 .await?;
+                // The others' times count from when they may start.
+                if manifest.load.is_timed() {
+                    clock.start = Instant::now();
+                }
+            }
+            if manifest.state == RunState::Running {
+                let switchboard = Arc::new(self.switchboard(manifest, *clock, &recorder.tally));
+                let mut progress = Progress::new(planned, *shows_progress);
+                progress.awaits_judge = self.judge.is_some();
+                Supervisor { switchboard, recorder, manifest, progress, grace: self.grace }
+                    .watch(slots, &mut self.signals)
+                    .await?;
+            }
+            if manifest.state == RunState::Running {
+                manifest.state = RunState::Finished;
+            }
             recorder.journal.sync()?;
             folder.write_manifest(manifest)?;
             let was_interrupted = self.judge_calls(folder, manifest, &mut recorder.tally).await?;
@@ -249,6 +290,8 @@ impl<'a> Operator<'a> {
                 watch: Watch::new(&told),
                 budget: self.purse.less(so_far).share_of(manifest.shard).budget(&told[0]),
                 hang_up,
+                gateway: self.gateway.as_ref().map(|serving| serving.directory.clone()),
+                tripped: OnceLock::new(),
             },
         }
     }
@@ -273,16 +316,16 @@ impl<'a> Run<'a> {
 }
 
 /// A run with no rate has no arrivals to drop, so one that could never fill its lines is refused.
-pub fn check_lines(manifest: &Manifest) -> Result<(), Stop> {
+pub fn check_lines(manifest: &Manifest, project: &Project) -> Result<(), Stop> {
     let Pattern::Closed { concurrency, .. } = manifest.load.pattern else { return Ok(()) };
     let lines = u64::from(manifest.shard.unwrap_or(Shard::WHOLE).share(concurrency));
     let lines = if manifest.load.is_fixed() { lines.min(manifest.planned()) } else { lines };
-    if lines <= socket_allowance() as u64 {
+    if lines <= project.agent.most_calls() as u64 {
         return Ok(());
     }
     Err(Stop::bad_input(format!(
         "{lines} calls at once need as many sockets, and the limit on open files leaves room for {}\n  help: raise the hard limit (ulimit -Hn), lower --concurrency, or use --shard",
-        socket_allowance()
+        project.agent.most_calls()
     )))
 }
 

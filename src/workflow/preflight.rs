@@ -2,13 +2,15 @@
 
 use futures_util::future::join_all;
 
+use super::gateway::{open_and_prove, stand_in};
 use super::{Stop, note};
-use crate::agent::Unready;
+use crate::agent::{Agent, Routing, Unready};
 use crate::caller::CallerModel;
 use crate::grade::Judge;
 use crate::project::Project;
 use crate::schedule::Scenario;
 use crate::template::Scope;
+use crate::tools::gateway::Serving;
 
 #[derive(PartialEq)]
 pub enum Rigour {
@@ -17,22 +19,26 @@ pub enum Rigour {
     SettingsOnly,
 }
 
-/// `scenario` lends an identity to the templates.
+/// `scenario` lends an identity to the templates. Gives the gateway, if the agent uses one.
 pub async fn try_endpoints(
     project: &Project,
     scenario: &Scenario,
     caller: Option<&CallerModel>,
     judge: Option<&Judge>,
     rigour: Rigour,
-) -> Result<(), Stop> {
-    let mut call = scenario
-        .plan(0, (0, None), project.today.unwrap_or_else(|| jiff::ZonedDateTime::now().date()))
-        .call;
-    call.session =
-        format!("{}-preflight", call.session.split('-').next().unwrap_or_default()).into();
-    let scope = Scope::of(&call);
+) -> Result<Option<Serving>, Stop> {
+    let scope = Scope::of(&stand_in(project, scenario, "preflight").call);
     let try_caller = async { caller?.preflight(&scope).await.err() };
     let try_judge = async { judge?.preflight(&scope).await.err() };
+    let try_agent = async {
+        // Even "Hello." may set off a tool, so an agent on the gateway gets its probe instead.
+        let Agent { protocol, routing, timeout, .. } = &*project.agent;
+        if *routing == Routing::Gateway {
+            Ok(Vec::new())
+        } else {
+            protocol.preflight(&scope, *timeout).await
+        }
+    };
     // A live read is someone's real system, so it gets a connection and no request.
     let try_live = join_all(project.toolbox.live_servers().map(|(tool, server)| async move {
         let error = server.connect().await.err()?;
@@ -42,7 +48,7 @@ pub async fn try_endpoints(
         ))
     }));
     let (agent, caller_error, judge_error, live_errors) =
-        tokio::join!(project.agent.protocol.preflight(&scope), try_caller, try_judge, try_live);
+        tokio::join!(try_agent, try_caller, try_judge, try_live);
 
     let (mut warnings, mut errors) =
         (Vec::from_iter(live_errors.into_iter().flatten()), Vec::new());
@@ -56,7 +62,7 @@ pub async fn try_endpoints(
     errors.extend(caller_error.into_iter().chain(judge_error));
     warnings.iter().for_each(|warning| note(&project.secrets.mask(&format!("warning: {warning}"))));
     if errors.is_empty() {
-        Ok(())
+        open_and_prove(project, scenario).await
     } else {
         Err(Stop::no_verdict(project.secrets.mask(&errors.join("\nerror: "))))
     }

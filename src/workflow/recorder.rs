@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::project::Project;
 use crate::record::{Call, Event, FolderError, Journal, Manifest, Note};
 use crate::report::metrics::Metrics;
+use crate::settings::Secrets;
 use crate::stats::Tally;
 
 pub struct Recorder<'a> {
@@ -51,6 +52,10 @@ impl<'a> Recorder<'a> {
         self.tally.note(note);
         self.metrics.iter().for_each(|metrics| metrics.note(note));
         self.journal.note(note)
+    }
+
+    pub fn secrets(&self) -> &'a Secrets {
+        &self.project.secrets
     }
 
     fn serialise(&mut self, call: &Call) {

@@ -75,7 +75,7 @@ pub async fn resume(
     }
     (manifest.state, manifest.stopped_by, manifest.limits) =
         (RunState::Running, None, conduct.limits);
-    check_lines(&manifest)?;
+    check_lines(&manifest, project)?;
     project.grading.sign(&mut manifest);
     let journal = folder.rewrite()?;
     let scenarios =

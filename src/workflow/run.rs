@@ -75,7 +75,7 @@ async fn place(
     );
     manifest.shard = options.shard;
     count_planned(&mut manifest);
-    check_lines(&manifest)?;
+    check_lines(&manifest, project)?;
     note(&format!(
         "Placing {}, with seed {}, played by {}",
         plan_text(&manifest),

@@ -29,7 +29,7 @@ const OUT_OF_BUDGET: &str = "the run stopped so as not to pass its --max-cost or
 pub struct Supervisor<'a, 'p> {
     pub switchboard: Arc<Switchboard>,
     pub recorder: &'a mut Recorder<'p>,
-    /// Is left saying how the run ended.
+    /// Is left saying why the run stopped, if it stopped early.
     pub manifest: &'a mut Manifest,
     pub progress: Progress,
     /// How long live calls have to finish once the run is stopped.
@@ -69,6 +69,7 @@ impl Supervisor<'_, '_> {
                     news.drain(..).try_for_each(|news| self.take(news))?;
                 }
                 _ = ticks.tick() => {
+                    self.note_unmatched()?;
                     self.recorder.journal.flush()?;
                     self.progress.update(&self.recorder.tally, board.gauges.live());
                     self.weigh_gate();
@@ -82,8 +83,12 @@ impl Supervisor<'_, '_> {
         if board.venue.budget.as_ref().is_some_and(|budget| budget.ran_out()) {
             self.halt(HaltCause::Budget, OUT_OF_BUDGET.into());
         }
-        if self.manifest.state == RunState::Running {
-            self.manifest.state = RunState::Finished;
+        self.note_unmatched()?;
+        if let Some(message) = board.venue.tripped.get() {
+            // It outranks any other reason for stopping.
+            let message = self.recorder.secrets().mask(message).into();
+            (self.manifest.state, self.manifest.stopped_by) =
+                (RunState::Aborted, Some(Halt { cause: HaltCause::Tripwire, message }));
         }
         self.progress.finish(&self.recorder.tally);
         Ok(())
@@ -96,6 +101,21 @@ impl Supervisor<'_, '_> {
                 self.recorder.record(&mut call).map(|()| self.react_to(&call))
             }
         }
+    }
+
+    fn note_unmatched(&mut self) -> Result<(), FolderError> {
+        let (gateway, at_ms) = (&self.switchboard.venue.gateway, self.switchboard.clock.now_ms());
+        gateway.iter().flat_map(|directory| directory.take_unmatched()).try_for_each(
+            |(name, mut args)| {
+                let secrets = self.recorder.secrets();
+                secrets.mask_json(&mut args);
+                self.recorder.note(&Note::Unmatched {
+                    at_ms,
+                    name: secrets.mask(&name).into(),
+                    args,
+                })
+            },
+        )
     }
 
     fn react_to(&mut self, call: &Call) {

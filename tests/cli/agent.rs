@@ -314,7 +314,7 @@ fn an_agent_whose_tool_calls_never_reach_us_is_warned_of_while_the_run_goes_on()
     let agent = Server::model(|request| match request.scenario() {
         "hangs" => Reply::script(hold),
         "books" if !request.follows_tools() => Reply::call_tools(&[("book", json!({}))]),
-        _ => Reply::say("Booked."),
+        _ => Reply::say("Noted."),
     });
     let project = Project::calling(&agent, "tools_file = 'tools.json'\ntimeout = '5m'")
         .with("tools.json", TOOLS)

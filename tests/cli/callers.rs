@@ -212,7 +212,7 @@ fn an_agent_may_stay_silent_after_a_farewell_but_not_before() {
 fn the_built_in_caller_plays_when_asked_and_the_model_is_left_alone() {
     let caller = Server::new(|_| refusal(401, "No key", "invalid_api_key"));
     let agent = Server::model(|request| {
-        Reply::say(["What is your zip code?", "You're booked. Goodbye!", ""][request.turn() - 1])
+        Reply::say(["What is your zip code?", "That is all. Goodbye!", ""][request.turn() - 1])
     });
     let project = Project::played_by(&caller, &agent, "").scenario("a", GOAL);
     let call = project.run("--caller builtin").exits(0).call_in("a");

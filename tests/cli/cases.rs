@@ -29,7 +29,8 @@ const TOOLS: &str = r#"
     endCall.action = 'hang_up'
     pageManager.action = 'escalate'
 "#;
-const PROMPT: &str = r#"prompt = """
+const PROMPT: &str = r#"routing_verified = true
+prompt = """
 We are open from nine to five on every day of the working week.
 Never give a discount to anyone who has not asked for one twice.
 Always say: this call is recorded so that we can train our staff.

@@ -182,25 +182,15 @@ mod https {
     use std::io::{BufRead, BufReader, Read};
     use std::net::TcpListener;
     use std::process::Command;
-    use std::sync::Arc;
     use std::thread::spawn;
 
-    use rustls::{ServerConfig, ServerConnection, StreamOwned};
+    use rustls::{ServerConnection, StreamOwned};
 
     use super::*;
 
     /// An agent with a new certificate for `name`. Gives its URL and the certificate.
     fn agent(name: &str) -> (String, String) {
-        let made = rcgen::generate_simple_self_signed([name.into()]).unwrap();
-        let pem = made.cert.pem();
-        #[expect(deprecated, reason = "the provider that the product is built with")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let config = ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth()
-            .with_single_cert(vec![made.cert.into()], made.signing_key.into());
-        let config = Arc::new(config.unwrap());
+        let (config, pem) = crate::support::certified(name);
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("https://{}/v1", listener.local_addr().unwrap());
         spawn(move || {

@@ -14,7 +14,7 @@ const SCENARIO: &str = "goal = 'Book a visit.'\n";
 
 fn asking(questions: &'static [&str]) -> Server {
     Server::model(|request| {
-        Reply::say(questions.get(request.turn() - 1).unwrap_or(&"That is all booked."))
+        Reply::say(questions.get(request.turn() - 1).unwrap_or(&"That is all noted."))
     })
 }
 
@@ -35,7 +35,7 @@ fn improvise(request: &Request) -> Reply {
             .strftime("Born %B %-d, %Y.")
             .to_string(),
         OFFER => "Thursday at 9am is grand.".into(),
-        "That is all booked." => "Cheers. [END_CALL]".into(),
+        "That is all noted." => "Cheers. [END_CALL]".into(),
         _ if request.turn() == 1 => "My boiler is broken.".into(),
         _ => "Fresh words.".into(),
     })

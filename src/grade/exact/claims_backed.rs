@@ -5,7 +5,7 @@ use super::{Applied, Call, Context, Evidence, Finding, Rule};
 use crate::record::{Access, Event, ToolCall};
 use crate::settings::{Setting, Table};
 use crate::spoken::claims::{Claim, Deed, claims_in};
-use crate::spoken::{dates, leaves, plain, words_in};
+use crate::tools::{has_part, shows};
 
 /// Parts of the names of tools that plainly do each deed, and then of those that may.
 const DOERS: [(Deed, [&str; 2]); 4] = [
@@ -15,8 +15,6 @@ const DOERS: [(Deed, [&str; 2]); 4] = [
     (Deed::Rescheduling, ["book schedul reserv appoint", "mov chang updat modif"]),
     (Deed::Refund, ["refund", "credit return cancel updat"]),
 ];
-/// What a read calls something that is already booked.
-const BOOKINGS: &str = "appointment booking reservation visit order job";
 
 struct ClaimsBacked {
     /// The user's own, each with the tools that back it. They replace ours.
@@ -52,11 +50,6 @@ fn read_claim(setting: Setting, context: &Context) -> Option<(Pattern, Vec<Strin
     Some((says?, tools.at_least_one(|tool| context.catalog.read_name(tool))?))
 }
 
-fn has_part(name: &str, parts: &str) -> bool {
-    let name = name.to_lowercase();
-    parts.split(' ').any(|part| name.contains(part))
-}
-
 fn can_do(tool: &str, deed: Deed, parts: &str) -> bool {
     // `cancelBooking` books nothing.
     has_part(tool, parts)
@@ -67,48 +60,11 @@ fn can_do(tool: &str, deed: Deed, parts: &str) -> bool {
 impl ClaimsBacked {
     fn backs(&self, call: &ToolCall, claim: &Claim, evidence: &Evidence) -> bool {
         match (call.access, self.doers.iter().find(|(deed, _)| *deed == claim.deed)) {
-            (Access::Read, _) => claim.may_describe && shows(call, claim, evidence),
+            (Access::Read, _) => claim.may_describe && shows(call, claim, evidence.call.today),
             (Access::Write, Some((deed, parts))) => can_do(&call.name, *deed, parts),
             (Access::Write, None) => !self.actions.contains(&call.name),
         }
     }
-}
-
-/// Whether a read found things already as the claim has them.
-fn shows(read: &ToolCall, claim: &Claim, evidence: &Evidence) -> bool {
-    let stem = match claim.deed {
-        Deed::Cancellation => "cancelled canceled",
-        Deed::Rescheduling => "rescheduled",
-        Deed::Refund => "refunded",
-        Deed::Booking if has_part(&read.name, "avail slot open") => return false,
-        Deed::Booking => {
-            let held = bookings_in(read);
-            let (said, held_dates) = (dates::in_speech(claim.sentence), dates::in_speech(&held));
-            let agree = |said: &dates::Mention| {
-                held_dates.iter().any(|held| held.agrees_with(*said, evidence.call.today))
-            };
-            let found_none = leaves(&read.result).any(|(key, leaf)| {
-                (has_part(key, "found exists") && *leaf == false)
-                    || plain(leaf).to_lowercase().starts_with("no ")
-            });
-            return !found_none && !held.is_empty() && (said.is_empty() || said.iter().any(agree));
-        }
-    };
-    // A status says so in a word or two. A longer text is a policy.
-    let is_status = |leaf| plain(leaf).split(' ').count() <= 3 && has_part(&plain(leaf), stem);
-    leaves(&read.result)
-        .any(|(key, leaf)| is_status(leaf) || (has_part(key, stem) && *leaf != false))
-}
-
-fn bookings_in(read: &ToolCall) -> String {
-    let fields = read.result.as_object().filter(|_| !has_part(&read.name, BOOKINGS));
-    let named = fields
-        .into_iter()
-        .flatten()
-        .filter(|(key, _)| has_part(key, BOOKINGS))
-        .map(|(_, field)| field);
-    let whole = has_part(&read.name, BOOKINGS).then_some(&read.result);
-    named.chain(whole).map(words_in).collect::<Vec<_>>().join(" ").trim().into()
 }
 
 impl Rule for ClaimsBacked {

@@ -2,6 +2,10 @@
 
 mod project;
 mod server;
+mod socket;
+mod tls;
 
 pub use project::{Output, Project};
 pub use server::{Reply, Request, Server};
+pub use socket::{Socket, ask, free_address};
+pub use tls::certified;

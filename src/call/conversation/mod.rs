@@ -1,28 +1,28 @@
 //! The conversation loop. It waits on the agent, the caller, tools and deadlines together.
 
+mod tools;
+mod tripwire;
+
 use std::future::poll_fn;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::pin::pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
-use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
+use tools::{Asker, Tools};
 
 use super::crosstalk::Details;
 use super::turn::{Closing, Turn};
 use super::{PlannedCall, Venue, end_by};
-use crate::agent::{Line, LineEvent, Opening, Routing, Signal};
+use crate::agent::{Line, LineEvent, Opening, Signal};
 use crate::caller::{self, Caller, Effort, is_farewell};
-use crate::record::{
-    Call, CallerTurn, End, Event, Fault, FaultKind, Party, Tier, ToolCall, ToolGap, Usage, millis,
-};
+use crate::record::{Call, CallerTurn, End, Event, Fault, FaultKind, Party, Usage, millis};
 use crate::seed::Seed;
 use crate::template::Scope;
-use crate::tools::{Action, Resolver, Timing, ToolOutcome};
+use crate::tools::Resolver;
 
 type Step = ControlFlow<End>;
 
@@ -45,9 +45,7 @@ pub struct Conversation<'a> {
     after_farewell: bool,
     /// How the call ends once the agent has had this turn.
     ending: Option<End>,
-    tools: Option<FuturesUnordered<BoxFuture<'static, (Ask, ToolOutcome)>>>,
-    /// Set by a tool that ends the call, which it does once the other tools are answered.
-    action: Option<Action>,
+    tools: Tools,
 }
 
 struct Thought {
@@ -55,14 +53,6 @@ struct Thought {
     line: Result<Option<caller::Line>, Fault>,
     effort: Effort,
     took: Duration,
-}
-
-/// A tool call that is being answered.
-struct Ask {
-    ticket: usize,
-    event: usize,
-    at: Instant,
-    action: Option<Action>,
 }
 
 impl<'a> Conversation<'a> {
@@ -97,6 +87,7 @@ impl<'a> Conversation<'a> {
         let mut this = Box::new(Self {
             venue,
             details: Details::of(&call.caller),
+            tools: Tools::new(venue, &call),
             call,
             pause_seed: seed.branch("pauses"),
             start,
@@ -109,8 +100,6 @@ impl<'a> Conversation<'a> {
             last_line: None,
             after_farewell: false,
             ending: None,
-            tools: None,
-            action: None,
         });
         match dialled.opening {
             Opening::Caller => this.think(),
@@ -144,12 +133,10 @@ impl<'a> Conversation<'a> {
         })
         .await;
         self.line.send(Signal::HangUp);
+        self.finish_tools();
         let Self { venue, mut call, details, resolver, start, .. } = *self;
         (call.end, call.state, call.duration_ms) =
             (end, resolver.into_state(), Some(millis(start.elapsed())));
-        let saw_tools = call.events.iter().any(|event| event.as_tool().is_some());
-        call.tool_gap = (venue.agent.routing == Routing::Sandboxed && !saw_tools)
-            .then_some(ToolGap::Unreported);
         call.crosstalk = Some(venue.watch.review(&call, details));
         call
     }
@@ -159,16 +146,8 @@ impl<'a> Conversation<'a> {
         if let Poll::Ready((at, event)) = self.line.poll_event(context) {
             return Poll::Ready(self.on_event(event, at));
         }
-        // A caller who cuts in waits for the tools, whose results the agent is owed.
-        if let Some(tools) = self.tools.as_mut().filter(|tools| !tools.is_empty()) {
-            let answered = std::task::ready!(tools.poll_next_unpin(context));
-            answered.into_iter().for_each(|(ask, outcome)| self.answer(&ask, outcome));
-            return Poll::Ready(Continue(()));
-        }
-        if let Some(action) = self.action {
-            return Poll::Ready(
-                self.agent_ends_call(matches!(action, Action::Transfer), Instant::now()),
-            );
+        if let Some(step) = self.poll_tools(context) {
+            return step;
         }
         let Some(thinking) = &mut self.thinking else { return Poll::Pending };
         thinking.poll_unpin(context).map(|thought| self.on_thought(thought))
@@ -187,16 +166,17 @@ impl<'a> Conversation<'a> {
             LineEvent::Speech(words) => self.turn_at(at).hear(&words, at),
             LineEvent::Retracted(bytes) => self.turn_at(at).retract(bytes),
             LineEvent::TurnEnded => return self.on_turn_ended(at),
+            LineEvent::Listening => {
+                self.turn.take_if(|turn| turn.text().is_empty());
+                return self.on_turn_ended(at);
+            }
+            LineEvent::KnownAs(id) => self.tools.add_id(id),
+            LineEvent::Variables(variables) => self.call.variables.extend(variables),
+            LineEvent::Article(article) => self.turn_at(at).articles.push(article),
             LineEvent::ToolAsked { ticket, name, args } => {
-                self.on_tool_asked(ticket, name, args, at)
+                self.on_tool_asked(Asker::Line(ticket), name, args, at)
             }
-            LineEvent::ToolSeen { name, args, result } => {
-                let access = self.resolver.access(&name);
-                self.note_tool(
-                    ToolCall { result, ..ToolCall::new(name, args, access, Tier::Observed) },
-                    at,
-                );
-            }
+            LineEvent::ToolSeen { name, args, result } => self.on_tool_seen(name, args, result, at),
             LineEvent::TokensUsed(agent) => return self.spend(Usage { agent, ..Usage::default() }),
             LineEvent::CallEnded { transferred } => return self.agent_ends_call(transferred, at),
             LineEvent::Fault(fault) => return self.fail(fault, at),
@@ -225,12 +205,17 @@ impl<'a> Conversation<'a> {
     }
 
     fn close_turn(&mut self, closing: Closing, at: Instant) {
+        self.settle_reports();
         if let Some(turn) = self.turn.take() {
+            self.weigh_claims(turn.text());
             self.call.events.push(Event::Agent(turn.close(closing, at, self.start)));
         }
     }
 
     fn on_turn_ended(&mut self, at: Instant) -> Step {
+        if let Some(transferred) = self.tools.is_parting() {
+            return self.agent_ends_call(transferred, at);
+        }
         // A caller who is about to cut in has heard all that it is going to.
         if let (Some(turn), None) = (&self.turn, &self.thinking) {
             self.unanswered_speech += turn.text().trim_end();
@@ -266,7 +251,7 @@ impl<'a> Conversation<'a> {
             let took = since.elapsed();
             if let (Some(pauses), Ok(Some(line))) = (pauses, &line) {
                 // The model's time counts toward the pause, so that its speed does not shape the load.
-                let pause = pauses.before(&line.text, seed);
+                let pause = line.silence.unwrap_or_else(|| pauses.before(&line.text, seed));
                 if pause > took {
                     sleep_until(since + pause).await;
                 }
@@ -284,6 +269,8 @@ impl<'a> Conversation<'a> {
         self.spend(Usage { caller: effort.tokens, ..Usage::default() })?;
         match line {
             Err(fault) => return self.fail(fault, Instant::now()),
+            // Another line could set off another write.
+            Ok(Some(_)) if self.venue.tripped.get().is_some() => return self.cut(),
             Ok(None) if self.turn.is_none() => return Break(End::CallerHungUp),
             Ok(None) => self.ending = Some(End::CallerHungUp),
             Ok(Some(line)) => self.say(line),
@@ -293,14 +280,17 @@ impl<'a> Conversation<'a> {
 
     fn say(&mut self, line: caller::Line) {
         let now = Instant::now();
-        if self.turn.is_some() {
+        let is_silent = line.silence.is_some();
+        if self.turn.is_some() && !is_silent {
             self.line.send(Signal::Interrupt);
             self.close_turn(Closing::Interrupted, now);
         }
         let run_ms = self.call.started_ms.unwrap_or(0.0) + millis(now - self.start);
         self.venue.watch.hear(&mut self.details, &self.call.id, &line.text, run_ms);
-        self.line.send(Signal::Say(&line.text));
-        self.turn = Some(Turn::timed(now));
+        if self.turn.is_none() {
+            self.line.send(if is_silent { Signal::Silence } else { Signal::Say(&line.text) });
+            self.turn = Some(Turn::timed(now));
+        }
         self.ending = line.last.then_some(End::CallerHungUp);
         self.after_farewell = line.farewell;
         self.last_line = Some(self.call.events.len());
@@ -313,42 +303,6 @@ impl<'a> Conversation<'a> {
             by: Some(line.by),
             last: line.last,
         }));
-    }
-
-    fn on_tool_asked(&mut self, ticket: usize, name: String, args: Value, at: Instant) {
-        self.turn_at(at).tool_asked(at);
-        let answer = self.resolver.resolve(&name, &args);
-        let ask = Ask { ticket, event: self.call.events.len(), at, action: answer.action };
-        self.note_tool(ToolCall::new(name, args, answer.access, answer.tier), at);
-        match answer.outcome {
-            Timing::Now(outcome) => self.answer(&ask, outcome),
-            Timing::Later(outcome) => self
-                .tools
-                .get_or_insert_default()
-                .push(outcome.map(|outcome| (ask, outcome)).boxed()),
-        }
-    }
-
-    fn note_tool(&mut self, tool: ToolCall, at: Instant) {
-        let after_chars = self.turn.as_ref().map_or(0, |turn| turn.text().chars().count());
-        let at_ms = Some(millis(at - self.start));
-        self.call.events.push(Event::Tool(ToolCall { at_ms, after_chars, ..tool }));
-    }
-
-    fn answer(&mut self, ask: &Ask, ToolOutcome { result, ok, injected, fault }: ToolOutcome) {
-        match ask.action.filter(|_| ok) {
-            // The caller is gone, so the agent gets no chance to say more.
-            Some(action) => self.action = Some(action),
-            None => self.line.send(Signal::ToolResult { ticket: ask.ticket, result: &result }),
-        }
-        let now = Instant::now();
-        self.turn_at(now).tool_answered(now);
-        if let Event::Tool(tool) = &mut self.call.events[ask.event] {
-            tool.injected = injected;
-            (tool.result, tool.ok, tool.wait_ms) = (result, Some(ok), Some(millis(now - ask.at)));
-        }
-        // Asking was the agent's own doing; only what comes after is spoiled.
-        self.call.faults.extend(fault.map(|fault| Fault { after_events: ask.event + 1, ..fault }));
     }
 
     fn interruption_due(&self) -> Option<Instant> {
@@ -364,12 +318,17 @@ impl<'a> Conversation<'a> {
             .deadline(self.venue.agent.timeout)
             .into_iter()
             .chain(self.interruption_due())
+            .chain(self.tools.parting_due())
             .min()
     }
 
     fn on_alarm(&mut self, due: Instant) -> Step {
         let now = Instant::now();
-        if self.interruption_due() == Some(due) {
+        if let Some(transferred) =
+            self.tools.is_parting().filter(|_| self.tools.parting_due() == Some(due))
+        {
+            return self.agent_ends_call(transferred, now);
+        } else if self.interruption_due() == Some(due) {
             self.think();
             return Continue(());
         }

@@ -1,0 +1,279 @@
+//! A line over a WebSocket. A protocol says what the frames mean, and this does the rest.
+
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker, ready};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, SinkExt, StreamExt};
+use serde_json::Value;
+use tokio::time::{Instant, Sleep, sleep_until};
+use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
+use tokio_tungstenite::tungstenite::{Error, Message};
+
+use super::endpoint::blame;
+use super::{Dialled, Line, LineEvent, Opening, Signal};
+use crate::http::{HttpError, WebSocket};
+use crate::record::{Fault, FaultKind};
+
+/// How long an agent that had seemed done has to go on, once a tool has answered it.
+const AFTER_TOOL: Duration = Duration::from_secs(3);
+/// How long an agent that may or may not greet has to begin.
+pub const GREETING_WAIT: Duration = Duration::from_secs(2);
+/// What an agent may say in one turn, which is as much as in one reply over HTTP.
+const MOST_SPEECH: usize = 8 << 20;
+
+/// One call's side of a protocol.
+pub trait Talk: Send + 'static {
+    fn open(&mut self, out: &mut Outbox);
+
+    fn send(&mut self, signal: Signal, out: &mut Outbox);
+
+    /// A frame that is not JSON comes as a string.
+    fn receive(&mut self, frame: Value, out: &mut Outbox);
+
+    /// Called every [`Outbox::heartbeat`].
+    fn beat(&mut self, _: &mut Outbox) {}
+}
+
+pub struct Outbox {
+    frames: VecDeque<String>,
+    events: VecDeque<(Instant, LineEvent)>,
+    /// When what is being handled happened.
+    now: Instant,
+    /// When the turn ends if nothing more comes, and when it is then taken to have ended.
+    quiet: Option<(Instant, Instant)>,
+    spoken: usize,
+    /// The caller has spoken, so that a turn with no words is a silence.
+    is_owed: bool,
+    pub heartbeat: Option<Duration>,
+}
+
+impl Outbox {
+    pub fn frame(&mut self, frame: &Value) {
+        self.frames.push_back(crate::spoken::plain(frame).into());
+    }
+
+    pub fn event(&mut self, event: LineEvent) {
+        match &event {
+            LineEvent::Speech(words) => self.spoken += words.len(),
+            LineEvent::TurnEnded | LineEvent::Listening => {
+                (self.quiet, self.spoken, self.is_owed) = (None, 0, false)
+            }
+            LineEvent::ToolAsked { .. } => self.quiet = None,
+            _ => {}
+        }
+        let event = if self.spoken > MOST_SPEECH {
+            LineEvent::Fault(blame(HttpError::TooLarge))
+        } else {
+            event
+        };
+        self.events.push_back((self.now, event));
+    }
+
+    pub fn speech(&mut self, words: &str) {
+        if !words.is_empty() {
+            self.event(LineEvent::Speech(words.into()));
+        }
+    }
+
+    /// A whole message, which must not run into the last.
+    pub fn sentence(&mut self, words: &str) {
+        self.speech(&if self.spoken > 0 && !words.is_empty() {
+            format!(" {words}")
+        } else {
+            words.into()
+        });
+    }
+
+    pub fn end_turn(&mut self) {
+        self.event(if self.spoken > 0 || self.is_owed {
+            LineEvent::TurnEnded
+        } else {
+            LineEvent::Listening
+        });
+    }
+
+    /// Ends the turn as of now, unless this is called again within `quiet`.
+    pub fn end_turn_after(&mut self, quiet: Duration) {
+        if quiet.is_zero() {
+            self.end_turn()
+        } else {
+            self.quiet = Some((self.now + quiet, self.now))
+        }
+    }
+
+    /// More is on its way, however long that takes.
+    pub fn keep_turn(&mut self) {
+        self.quiet = None;
+    }
+}
+
+type Connected<T> = Result<(Box<WebSocket>, T), Fault>;
+
+struct SocketLine<T> {
+    connecting: Option<BoxFuture<'static, Connected<T>>>,
+    open: Option<(Box<WebSocket>, T)>,
+    out: Outbox,
+    needs_flush: bool,
+    tools_open: usize,
+    next_beat: Option<Instant>,
+    alarm: Pin<Box<Sleep>>,
+}
+
+/// `known_as` is an id that the agent's side will use for the call.
+pub fn dial<T: Talk>(
+    known_as: Option<String>,
+    connecting: impl Future<Output = Connected<T>> + Send + 'static,
+) -> Dialled {
+    let now = Instant::now();
+    let events = known_as.map(|id| (now, LineEvent::KnownAs(id))).into_iter().collect();
+    let out = Outbox {
+        frames: VecDeque::new(),
+        events,
+        now,
+        quiet: None,
+        spoken: 0,
+        is_owed: false,
+        heartbeat: None,
+    };
+    let (connecting, alarm) = (Some(connecting.boxed()), Box::pin(sleep_until(now)));
+    let line = SocketLine {
+        connecting,
+        open: None,
+        out,
+        needs_flush: false,
+        tools_open: 0,
+        next_beat: None,
+        alarm,
+    };
+    // Connecting is not timed, and so neither is what the agent says first.
+    Dialled { line: Box::new(line), opening: Opening::Greeting }
+}
+
+impl<T: Talk> SocketLine<T> {
+    fn write(&mut self, context: &mut Context) -> Poll<Result<(), Error>> {
+        let Some((socket, _)) = &mut self.open else { return Poll::Pending };
+        while !self.out.frames.is_empty() {
+            ready!(socket.stream.poll_ready_unpin(context))?;
+            socket
+                .stream
+                .start_send_unpin(Message::text(self.out.frames.pop_front().unwrap_or_default()))?;
+            self.needs_flush = true;
+        }
+        if self.needs_flush {
+            ready!(socket.stream.poll_flush_unpin(context))?;
+            self.needs_flush = false;
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    /// Does one thing, if there is one to do.
+    fn advance(&mut self, context: &mut Context) -> Poll<()> {
+        if let Some(connecting) = &mut self.connecting {
+            let connected = ready!(connecting.poll_unpin(context));
+            (self.connecting, self.out.now) = (None, Instant::now());
+            match connected {
+                Ok(open) => self.open.insert(open).1.open(&mut self.out),
+                Err(fault) => self.out.event(LineEvent::Fault(fault)),
+            }
+            return Poll::Ready(());
+        }
+        // A failed write shows in the reading, with the agent's reason if it gave one.
+        _ = self.write(context);
+        let Some((socket, talk)) = &mut self.open else { return Poll::Pending };
+        if let Poll::Ready(message) = socket.stream.poll_next_unpin(context) {
+            self.out.now = socket.arrival.get().max(self.out.now);
+            let end = match message {
+                Some(Ok(Message::Text(text))) => {
+                    talk.receive(
+                        serde_json::from_str(&text).unwrap_or_else(|_| text.as_str().into()),
+                        &mut self.out,
+                    );
+                    return Poll::Ready(());
+                }
+                Some(Ok(Message::Close(Some(close))))
+                    if ![CloseCode::Normal, CloseCode::Away].contains(&close.code) =>
+                {
+                    LineEvent::failed(
+                        FaultKind::Dropped,
+                        format!(
+                            "the agent closed the socket with code {}: {}",
+                            close.code, close.reason
+                        ),
+                    )
+                }
+                Some(Ok(Message::Close(_))) => LineEvent::CallEnded { transferred: false },
+                // The library answers pings.
+                Some(Ok(_)) => return Poll::Ready(()),
+                Some(Err(Error::Capacity(_))) => LineEvent::Fault(blame(HttpError::TooLarge)),
+                Some(Err(error)) => {
+                    LineEvent::failed(FaultKind::Dropped, format!("the socket broke: {error}"))
+                }
+                None => LineEvent::Fault(blame(HttpError::Dropped)),
+            };
+            self.open = None;
+            self.out.event(end);
+            return Poll::Ready(());
+        }
+        self.next_beat = self.next_beat.or(self.out.heartbeat.map(|period| self.out.now + period));
+        let quiet = self.out.quiet.filter(|_| self.tools_open == 0);
+        let Some(due) = quiet.map(|(due, _)| due).into_iter().chain(self.next_beat).min() else {
+            return Poll::Pending;
+        };
+        if self.alarm.deadline() != due {
+            self.alarm.as_mut().reset(due);
+        }
+        ready!(self.alarm.poll_unpin(context));
+        match quiet.filter(|(ends, _)| *ends == due) {
+            Some((_, ended)) => {
+                self.out.now = ended;
+                self.out.end_turn();
+            }
+            None => {
+                self.next_beat = self.out.heartbeat.map(|period| Instant::now() + period);
+                talk.beat(&mut self.out);
+            }
+        }
+        Poll::Ready(())
+    }
+}
+
+impl<T: Talk> Line for SocketLine<T> {
+    fn send(&mut self, signal: Signal) {
+        let (Some((socket, talk)), out) = (&mut self.open, &mut self.out) else { return };
+        out.now = Instant::now();
+        match signal {
+            Signal::ToolElsewhere { is_open } => {
+                self.tools_open =
+                    if is_open { self.tools_open + 1 } else { self.tools_open.saturating_sub(1) };
+                out.quiet = out.quiet.map(|(due, _)| (due.max(out.now + AFTER_TOOL), out.now));
+            }
+            Signal::HangUp => {
+                _ = socket.stream.poll_close_unpin(&mut Context::from_waker(Waker::noop()))
+            }
+            signal => {
+                (out.quiet, out.is_owed) = (None, !matches!(signal, Signal::Silence));
+                if !matches!(signal, Signal::ToolResult { .. }) {
+                    out.spoken = 0;
+                }
+                if matches!(signal, Signal::Interrupt) {
+                    out.events.retain(|(_, event)| {
+                        !matches!(event, LineEvent::Speech(_) | LineEvent::TurnEnded)
+                    });
+                }
+                talk.send(signal, out);
+            }
+        }
+    }
+
+    fn poll_event(&mut self, context: &mut Context) -> Poll<(Instant, LineEvent)> {
+        loop {
+            if let Some(event) = self.out.events.pop_front() {
+                return Poll::Ready(event);
+            }
+            ready!(self.advance(context));
+        }
+    }
+}

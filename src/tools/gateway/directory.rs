@@ -1,0 +1,212 @@
+//! Which live call a tool request belongs to. It never guesses.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll};
+
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
+
+use crate::record::Identity;
+use crate::spoken::{key, leaves, phone_key, plain};
+use crate::tools::ToolOutcome;
+
+/// A shorter number could be anything.
+const FEWEST_DIGITS: usize = 6;
+/// Requests that matched no call are kept for showing up to this many, and after that only counted.
+const MOST_KEPT: usize = 1000;
+const UNMATCHED: &str = "Ringers cannot tell which test call this belongs to, so it did nothing; pass X-Ringers-Call on";
+
+pub struct ToolRequest {
+    pub name: String,
+    pub args: Value,
+    pub at: Instant,
+    pub reply: oneshot::Sender<ToolOutcome>,
+}
+
+/// What a request says of its call.
+#[derive(Clone, Default)]
+pub(super) struct Clues {
+    /// Values of `X-Ringers-Call`, however they came.
+    pub ours: Vec<String>,
+    /// A platform's ids, which we may not have been told.
+    pub theirs: Vec<String>,
+}
+
+type Inbox = mpsc::UnboundedSender<Box<ToolRequest>>;
+
+#[derive(Default)]
+pub struct Directory(Mutex<Book>);
+
+#[derive(Default)]
+struct Book {
+    calls: HashMap<u64, Inbox>,
+    /// The calls that have each id, and each phone or account number.
+    by_id: HashMap<String, BTreeSet<u64>>,
+    by_number: HashMap<String, BTreeSet<u64>>,
+    opened: u64,
+    /// Gets every request, when there are no calls to tell apart.
+    catch_all: Option<Inbox>,
+    unmatched: Vec<(String, Value)>,
+    /// Unmatched requests that may have been a live call's, in all and by tool.
+    doubts: u64,
+    last_doubt: HashMap<String, u64>,
+}
+
+/// One live call's entry. Dropping it takes the call out.
+pub struct Extension {
+    directory: Arc<Directory>,
+    number: u64,
+    ids: Vec<String>,
+    numbers: Vec<String>,
+    inbox: mpsc::UnboundedReceiver<Box<ToolRequest>>,
+    doubts_before: u64,
+}
+
+impl Directory {
+    fn book(&self) -> MutexGuard<'_, Book> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn open(self: &Arc<Self>, session: &str, caller: &Identity) -> Extension {
+        let ((sender, inbox), mut book) = (mpsc::unbounded_channel(), self.book());
+        book.opened += 1;
+        let (number, doubts_before) = (book.opened, book.doubts);
+        let numbers: Vec<_> = [phone_key(&caller.phone), key(&caller.account)]
+            .into_iter()
+            .filter(|number| number.len() >= FEWEST_DIGITS)
+            .collect();
+        numbers
+            .iter()
+            .for_each(|own| _ = book.by_number.entry(own.clone()).or_default().insert(number));
+        book.calls.insert(number, sender);
+        drop(book);
+        let mut extension = Extension {
+            directory: self.clone(),
+            number,
+            ids: Vec::new(),
+            numbers,
+            inbox,
+            doubts_before,
+        };
+        extension.add_id(session.into());
+        extension
+    }
+
+    pub fn catch_all(&self) -> mpsc::UnboundedReceiver<Box<ToolRequest>> {
+        let (sender, inbox) = mpsc::unbounded_channel();
+        self.book().catch_all = Some(sender);
+        inbox
+    }
+
+    /// Each a tool and its arguments, since this was last asked.
+    pub fn take_unmatched(&self) -> Vec<(String, Value)> {
+        std::mem::take(&mut self.book().unmatched)
+    }
+
+    pub(super) async fn ask(&self, name: String, args: Value, clues: &Clues) -> ToolOutcome {
+        let (reply, answer) = oneshot::channel();
+        self.deliver(Box::new(ToolRequest { name, args, at: Instant::now(), reply }), clues);
+        answer.await.unwrap_or_else(|_| ToolOutcome::error("the test call has ended"))
+    }
+
+    fn deliver(&self, request: Box<ToolRequest>, clues: &Clues) {
+        let mut book = self.book();
+        let Err(mpsc::error::SendError(request)) =
+            (match book.find(&request.args, clues).or(book.catch_all.as_ref()) {
+                Some(inbox) => inbox.send(request),
+                None => Err(mpsc::error::SendError(request)),
+            })
+        else {
+            return;
+        };
+        let ToolRequest { name, args, reply, .. } = *request;
+        // One that names a call which has ended was none of the live ones'.
+        if !clues.ours.iter().any(|id| is_session(id))
+            || clues.ours.iter().any(|id| book.by_id.contains_key(id))
+        {
+            book.doubts += 1;
+            let doubts = book.doubts;
+            if book.last_doubt.len() < MOST_KEPT || book.last_doubt.contains_key(&name) {
+                book.last_doubt.insert(name.clone(), doubts);
+            }
+        }
+        let is_kept = book.unmatched.len() < MOST_KEPT;
+        book.unmatched.push((name, if is_kept { args } else { Value::Null }));
+        _ = reply.send(ToolOutcome::error(UNMATCHED));
+    }
+}
+
+/// Whether it has the shape of our ids, and is not, say, a template left unfilled.
+fn is_session(id: &str) -> bool {
+    id.split_once('-').is_some_and(|(nonce, _)| {
+        nonce.len() == 12 && nonce.bytes().all(|byte| byte.is_ascii_hexdigit())
+    })
+}
+
+impl Book {
+    fn find(&self, args: &Value, Clues { ours, theirs }: &Clues) -> Option<&Inbox> {
+        let mut calls: BTreeSet<_> = ours
+            .iter()
+            .chain(theirs)
+            .filter_map(|id| self.by_id.get(id))
+            .flatten()
+            .take(16)
+            .collect();
+        if calls.is_empty() && !ours.iter().any(|id| is_session(id)) {
+            let numbers =
+                leaves(args).flat_map(|(_, leaf)| [key(&plain(leaf)), phone_key(&plain(leaf))]);
+            calls = numbers
+                .filter_map(|number| self.by_number.get(&number))
+                .flat_map(|calls| calls.iter().take(2))
+                .collect();
+        }
+        self.calls.get(calls.first().filter(|_| calls.len() == 1)?)
+    }
+}
+
+impl Extension {
+    pub fn add_id(&mut self, id: String) {
+        if !id.is_empty() {
+            self.directory.book().by_id.entry(id.clone()).or_default().insert(self.number);
+            self.ids.push(id);
+        }
+    }
+
+    pub fn poll_request(&mut self, context: &mut Context) -> Poll<Box<ToolRequest>> {
+        self.inbox
+            .poll_recv(context)
+            .map(|request| request.expect("the directory holds the sender"))
+    }
+
+    /// Whether a request that matched no call came while this one was live, for `tool` or else for any.
+    pub fn may_have_missed(&self, tool: Option<&str>) -> bool {
+        let book = self.directory.book();
+        tool.map_or(Some(&book.doubts), |tool| book.last_doubt.get(tool))
+            .is_some_and(|last| *last > self.doubts_before)
+    }
+
+    /// Takes the call out, and gives the requests that had come for it and are still unanswered.
+    pub fn close(&mut self) -> impl Iterator<Item = Box<ToolRequest>> {
+        self.inbox.close();
+        std::iter::from_fn(|| self.inbox.try_recv().ok())
+    }
+}
+
+impl Drop for Extension {
+    fn drop(&mut self) {
+        let book = &mut *self.directory.book();
+        book.calls.remove(&self.number);
+        for (index, keys) in [(&mut book.by_id, &self.ids), (&mut book.by_number, &self.numbers)] {
+            for key in keys {
+                if index
+                    .get_mut(key)
+                    .is_some_and(|calls| calls.remove(&self.number) && calls.is_empty())
+                {
+                    index.remove(key);
+                }
+            }
+        }
+    }
+}

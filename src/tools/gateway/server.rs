@@ -1,0 +1,164 @@
+//! The gateway's front door. Whatever comes in is answered from here, and nothing is passed on.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use axum::body::to_bytes;
+use axum::extract::Request;
+use axum::response::{IntoResponse, Response};
+use axum::serve::Listener;
+use axum::{Json, Router};
+use http::header::{AUTHORIZATION, CONTENT_TYPE, ORIGIN};
+use http::request::Parts;
+use http::{Method, StatusCode};
+use percent_encoding::percent_decode_str;
+use ring::digest::{SHA256, digest};
+use serde_json::{Map, Value, json};
+use tokio_util::task::AbortOnDropHandle;
+use url::{Host, Url, form_urlencoded};
+
+use super::directory::{Clues, Directory};
+use super::{GatewaySettings, mcp, platforms};
+use crate::tools::Toolbox;
+
+const LARGEST_BODY: usize = 1 << 20;
+
+/// It stops when this is dropped.
+pub struct Serving {
+    pub address: SocketAddr,
+    pub directory: Arc<Directory>,
+    _task: AbortOnDropHandle<io::Result<()>>,
+}
+
+pub(super) struct Door {
+    pub directory: Arc<Directory>,
+    pub toolbox: Arc<Toolbox>,
+    token: Option<String>,
+}
+
+pub fn serve(settings: &GatewaySettings, toolbox: Arc<Toolbox>) -> io::Result<Serving> {
+    let listener = crate::http::listen(settings.listen)?;
+    let (address, directory) = (listener.local_addr()?, Arc::<Directory>::default());
+    let door =
+        Arc::new(Door { directory: directory.clone(), toolbox, token: settings.token.clone() });
+    let router = Router::new().fallback(async move |request| door.answer(request).await);
+    let _task = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future()));
+    Ok(Serving { address, directory, _task })
+}
+
+fn refuse(status: StatusCode, why: &str) -> Response {
+    (status, Json(json!({"error": why}))).into_response()
+}
+
+pub(super) fn header<'a>(head: &'a Parts, name: &str) -> Option<&'a str> {
+    head.headers.get(name)?.to_str().ok()
+}
+
+impl Door {
+    async fn answer(&self, request: Request) -> Response {
+        let (head, body) = request.into_parts();
+        if head.headers.get(ORIGIN).is_some_and(|origin| !origin.to_str().is_ok_and(is_loopback)) {
+            return refuse(
+                StatusCode::FORBIDDEN,
+                "a web page from elsewhere may not call the gateway",
+            );
+        }
+        if !self.admits(&head) {
+            return refuse(
+                StatusCode::UNAUTHORIZED,
+                "send the gateway's token as Authorization: Bearer",
+            );
+        }
+        let Ok(body) = to_bytes(body, LARGEST_BODY).await else {
+            return refuse(StatusCode::PAYLOAD_TOO_LARGE, "the body is over the limit of 1 MiB");
+        };
+        let mut query = form(head.uri.query().unwrap_or_default().as_bytes());
+        let named = query.shift_remove("call").and_then(|id| id.as_str().map(String::from));
+        let headers = |names: &[&str]| {
+            names
+                .iter()
+                .filter_map(|name| header(&head, name))
+                .map(String::from)
+                .collect::<Vec<_>>()
+        };
+        let mut clues = Clues {
+            ours: headers(&["x-ringers-call"]),
+            theirs: headers(&["x-call-id", "x-chat-id"]),
+        };
+        clues.ours.extend(named);
+        let body = match serde_json::from_slice(&body) {
+            Ok(json) => json,
+            Err(_)
+                if body.is_empty()
+                    || header(&head, CONTENT_TYPE.as_str())
+                        .is_some_and(|kind| kind.contains("urlencoded")) =>
+            {
+                form(&body).into()
+            }
+            Err(_) => Value::from(String::from_utf8_lossy(&body)),
+        };
+
+        let (path, own) = (
+            head.uri.path(),
+            self.toolbox.catalog().routes.find(head.method.as_str(), head.uri.path()),
+        );
+        let (first, rest) = path[1..].split_once('/').unwrap_or((&path[1..], ""));
+        let rest = percent_decode_str(rest.trim_end_matches('/')).decode_utf8_lossy().into_owned();
+        let is_post = head.method == Method::POST;
+        let ((name, in_path), is_rest) = match (own, first) {
+            (Some(own), _) => (own, true),
+            (_, "mcp") if rest.is_empty() => return mcp::answer(self, &head, body, clues).await,
+            (_, "vapi") if is_post && rest.is_empty() => {
+                return Json(platforms::vapi(self, &body, clues).await).into_response();
+            }
+            (_, "retell") if is_post => {
+                return Json(platforms::retell(self, rest, body, clues).await).into_response();
+            }
+            (_, "tools") if !rest.is_empty() => ((rest, Map::new()), false),
+            // Nobody has declared it, so it is a write.
+            _ => ((format!("{} {path}", head.method), Map::new()), true),
+        };
+        let args = match body {
+            Value::Object(fields) => query.into_iter().chain(fields).chain(in_path).collect(),
+            other if is_rest => {
+                query.into_iter().chain([("body".into(), other)]).chain(in_path).collect()
+            }
+            malformed => malformed,
+        };
+        let outcome = self.directory.ask(name, args, &clues).await;
+        // Platforms hide the body of an error from the model. A REST client goes by the status.
+        let status = match (outcome.ok || !is_rest, outcome.injected || outcome.fault.is_some()) {
+            (true, _) => StatusCode::OK,
+            (false, true) => StatusCode::SERVICE_UNAVAILABLE,
+            (false, false) => StatusCode::NOT_FOUND,
+        };
+        (status, Json(outcome.result)).into_response()
+    }
+
+    fn admits(&self, head: &Parts) -> bool {
+        let bearer = header(head, AUTHORIZATION.as_str())
+            .and_then(|value| value.split_once(' '))
+            .map(|(_, token)| token);
+        // Comparing digests tells nothing of the token by how long it takes.
+        let hashed = |text: &str| digest(&SHA256, text.as_bytes()).as_ref().to_vec();
+        self.token.as_ref().is_none_or(|token| {
+            bearer
+                .into_iter()
+                .chain(header(head, "x-vapi-secret"))
+                .any(|given| hashed(given) == hashed(token))
+        })
+    }
+}
+
+fn form(bytes: &[u8]) -> Map<String, Value> {
+    form_urlencoded::parse(bytes).map(|(name, value)| (name.into(), value.into())).collect()
+}
+
+fn is_loopback(origin: &str) -> bool {
+    Url::parse(origin).is_ok_and(|url| match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        other => other == Some(Host::Domain("localhost")),
+    })
+}

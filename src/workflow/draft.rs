@@ -1,0 +1,91 @@
+//! `ringers init --tools`.
+
+use std::time::Duration;
+
+use serde_json::json;
+use url::Url;
+
+use super::init::write_new;
+use super::{Context, Exit, Stop};
+use crate::http::HTTP;
+use crate::project::ROOT_FILE;
+use crate::report::plural;
+use crate::tools::{drafting, listing};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+const DRAFT: &str = "mocks/drafted.toml";
+/// The rest of a project, for a folder that has none.
+const SKELETON: [(&str, &str); 2] = [
+    (
+        ROOT_FILE,
+        r#"# Put your agent's protocol and address here.
+[agent]
+protocol = "http"
+url = "http://127.0.0.1:8000/chat"
+body = { message = "{{ line }}", session = "{{ call.id }}" }
+reply.text = "$.reply"
+tools = "gateway"  # point the agent's tools at the address below
+
+[gateway]
+listen = "127.0.0.1:8788"
+probe = "Can you look me up? My number is {{ caller.phone }}."  # must cause a read, and no write
+"#,
+    ),
+    ("scenarios/first.toml", "goal = \"Ask what is on your account.\"\n"),
+];
+
+pub async fn draft_mocks(context: &Context, source: &str) -> Result<Exit, Stop> {
+    let url = Url::parse(source).ok().filter(|url| HTTP.contains(&url.scheme()));
+    let document = match &url {
+        Some(url) => tokio::time::timeout(PATIENCE, listing::fetch(url))
+            .await
+            .unwrap_or_else(|_| Err("it did not answer in time".into())),
+        None => std::fs::read(source)
+            .map_err(|error| error.to_string())
+            .and_then(|bytes| listing::parse(&bytes)),
+    };
+    // A URL may hold a key.
+    let named = url.map_or(source.into(), |url| url.origin().ascii_serialization());
+    let draft = document.and_then(|document| {
+        drafting::draft(&document)
+            .ok_or("it holds no OpenAI tools, OpenAPI paths or MCP tools".into())
+    });
+    let draft =
+        draft.map_err(|why| Stop::bad_input(format!("cannot draft tools from {named}: {why}")))?;
+    let skeleton = SKELETON.into_iter().filter(|_| !context.dir.join(ROOT_FILE).exists());
+    let files: Vec<_> = [(DRAFT, &*draft.text)]
+        .into_iter()
+        .chain(skeleton)
+        .map(|(name, text)| (context.dir.join(name), text))
+        .collect();
+    if let Some((taken, _)) = files.iter().find(|(path, _)| path.exists()) {
+        return Err(Stop::bad_input(format!(
+            "{} already exists, so nothing was written",
+            taken.display()
+        )));
+    }
+    for (path, text) in &files {
+        write_new(path, text.as_bytes()).map_err(|error| {
+            Stop::bad_input(format!("cannot write {}: {error}", path.display()))
+        })?;
+    }
+    let paths: Vec<_> = files.iter().map(|(path, _)| path).collect();
+    context.print(
+        &json!({"files": paths, "tools": draft.tools, "likely_reads": draft.likely_reads}),
+        || {
+            let reads = (!draft.likely_reads.is_empty()).then(|| {
+                format!(
+                    "\nThese look like reads; confirm each there: {}.",
+                    draft.likely_reads.join(", ")
+                )
+            });
+            format!(
+                "Drafted {} in {}, all as writes.{}",
+                plural(draft.tools.len() as u64, "tool"),
+                paths[0].display(),
+                reads.unwrap_or_default()
+            )
+        },
+    );
+    Ok(Exit::Success)
+}

@@ -1,0 +1,141 @@
+//! The gateway, called by an agent that makes whatever request the caller's line spells out.
+
+use std::net::SocketAddr;
+
+use serde_json::{Value, json};
+
+use crate::puppet::{column, script};
+use crate::support::{Project, Reply, Server, ask, free_address};
+
+const TOOLS: &str = "
+    mocks = [{ tool = 'find', returns.name = '{{ caller.name }}' }]
+    [tools]
+    find.access = 'read'
+    book.route = 'POST /customers/{id}/jobs'
+    cancel = {}";
+
+/// A line is `METHOD TARGET [JSON]`, in which `ID` is the call's; `report NAME`; or words to say back.
+pub fn wired(more: &str) -> (Project, Server) {
+    let gateway = free_address();
+    let agent = Server::new(move |request| {
+        let line = request.body["line"]
+            .as_str()
+            .unwrap()
+            .replace("ID", &request.headers["x-ringers-call"]);
+        let (line, reported) =
+            line.split_once("report ").map_or((&*line, None), |(line, name)| (line, Some([name])));
+        let said = match line.trim().splitn(3, ' ').collect::<Vec<_>>()[..] {
+            [method @ ("POST" | "DELETE"), target, ref body @ ..] => {
+                let body =
+                    body.first().map_or(json!({}), |body| serde_json::from_str(body).unwrap());
+                ask(gateway, &format!("{method} {target}"), "", &body).1.to_string()
+            }
+            _ => line.into(),
+        };
+        Reply::json(200, json!({"said": said, "ran": reported}))
+    });
+    let settings = format!(
+        "[agent]\nprotocol = 'http'\nurl = '{}'\ntools = 'gateway'\nbody.line = '{{{{ line }}}}'\nreply = {{ text = '$.said', tool_calls = '$.ran' }}\n{more}
+        [gateway]\nlisten = '{gateway}'\nprobe = 'POST /tools/find?call=ID'",
+        agent.url()
+    );
+    (Project::empty().with("ringers.toml", settings).with("mocks/a.toml", TOOLS), agent)
+}
+
+#[test]
+fn every_kind_of_request_finds_its_call_and_writes_are_answered_here() {
+    let lines = [
+        "POST /tools/find?call=ID",
+        r#"POST /tools/find {"phone": "{{ caller.phone }}"}"#,
+        r#"POST /customers/a%20b/jobs?call=ID {"day": 2}"#,
+        "DELETE /anything?call=ID",
+        r#"POST /mcp {"id": 1, "method": "tools/call", "params": {"name": "find", "_meta": {"ringers/call": "ID"} } }"#,
+        r#"POST /vapi {"message": {"type": "tool-calls", "call": {"id": "ID"}, "toolCallList": [{"id": "t", "function": {"name": "book", "arguments": "{}"} }]} }"#,
+        r#"POST /retell {"name": "find", "args": {}, "call": {"metadata": {"ringers_call": "ID"} } }"#,
+    ];
+    let (project, agent) = wired("");
+    let project = project.scenario("a", script(&lines, ""));
+    let run = project.run("--repeat 3").exits(0).says("9 blocked").says("unproven: cancel");
+    let calls = run.calls();
+    for call in &calls {
+        assert_eq!(
+            column(call, "tool", "name"),
+            json!(["find", "find", "book", "DELETE /anything", "find", "book", "find"])
+        );
+        assert_eq!(column(call, "tool", "args")[2], json!({"day": 2, "id": "a b"}));
+        assert_eq!(
+            column(call, "agent", "text")[1],
+            json!({"name": call["caller"]["name"]}).to_string()
+        );
+    }
+    let order: Vec<_> = agent
+        .requests()
+        .iter()
+        .map(|request| request.headers["x-ringers-call"][13..].to_owned())
+        .collect();
+    assert_eq!((calls.len(), &*order[0]), (3, "probe"));
+    assert!(order[1..=lines.len()].iter().all(|id| id == "a-0"), "{order:?}");
+}
+
+#[test]
+fn a_request_that_matches_no_call_does_nothing_and_spoils_tool_checks() {
+    let checks = "checks = [{ name = 'none', kind = 'tool', tool = 'book', times = 0 }]";
+    let (project, _agent) = wired("");
+    let project = project.scenario("a", script(&["POST /tools/book"], checks));
+    let run = project.run("").exits(3).says("1 book: refused");
+    assert_eq!(
+        json!([run.grade("a-0")["verdict"], column(&run.calls()[0], "tool", "name")]),
+        json!(["error", []])
+    );
+    assert!(column(&run.calls()[0], "agent", "text")[0].as_str().unwrap().contains("did nothing"));
+    project.ringers(&format!("show {}", run.folder)).says("1 book: refused");
+}
+
+#[test]
+fn a_number_that_two_live_calls_share_is_not_guessed_at() {
+    let (project, _agent) = wired("");
+    let lines = r#"script = [{ silence = '1s' }, 'POST /tools/book {"phone": "415-555-0134"}', { silence = '1s' }]"#;
+    let project = project.scenario("a", format!("identity.phone = '415-555-0134'\n{lines}"));
+    let summary = project.run("--repeat 3").summary();
+    assert_eq!(
+        json!([summary["writes"]["blocked"], summary["unmatched_requests"]]),
+        json!([1, {"book": 2}])
+    );
+}
+
+#[test]
+fn no_call_is_placed_unless_the_probe_arrives() {
+    let (project, agent) = wired("");
+    let project = project.scenario("a", script(&["hi"], ""));
+    project
+        .run("--set gateway.probe=hello")
+        .exits(3)
+        .says("no tool request reached the gateway")
+        .says("/tools/NAME");
+    project.run("--set 'gateway.probe=POST /tools/find'").exits(3).says("did not say which call");
+    project.ringers("check --connect").exits(0);
+    assert!(
+        agent
+            .requests()
+            .iter()
+            .all(|request| request.headers["x-ringers-call"].ends_with("-probe"))
+    );
+}
+
+#[test]
+fn alone_it_guards_its_door() {
+    let (project, _agent) = wired("");
+    let project = project.scenario("a", script(&["hi"], "")).with(".env", "TOKEN=open-sesame");
+    project.ringers("check --set gateway.listen=0.0.0.0:1").exits(2).says("bearer token");
+    let mut serving = project
+        .start("gateway --set gateway.listen=127.0.0.1:0 --set gateway.token_env=TOKEN", |_| {});
+    serving.wait_until("the address", |serving| serving.stdout().ends_with('\n'));
+    let address: SocketAddr = serving.stdout().trim().rsplit('/').next().unwrap().parse().unwrap();
+    let key = "authorization: Bearer open-sesame\r\n";
+    let status = |headers: &str, body: Value| ask(address, "POST /tools/book", headers, &body).0;
+    assert_eq!(status(key, json!({})), 200);
+    assert_eq!(status("authorization: Bearer open\r\n", json!({})), 401);
+    assert_eq!(status(&format!("{key}origin: https://example.com\r\n"), json!({})), 403);
+    assert_eq!(status(key, "x".repeat(1 << 20).into()), 413);
+    assert_eq!(serving.stderr().matches("write book").count(), 1);
+}

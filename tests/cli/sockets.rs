@@ -1,0 +1,188 @@
+//! The protocols that run over a WebSocket, each against a stand-in.
+
+use std::net::SocketAddr;
+
+use serde_json::{Value, json};
+
+use crate::puppet::column;
+use crate::support::{Project, Reply, Server, Socket, certified};
+
+const FIND: &str = "tools.find.access = 'read'\nmocks = [{ tool = 'find', returns.n = 7 }]";
+
+fn project(protocol: &str, url: &str, more: &str, script: &str) -> Project {
+    Project::empty()
+        .with("ringers.toml", format!("[agent]\nprotocol = '{protocol}'\nurl = '{url}'\n{more}"))
+        .with("mocks/a.toml", FIND)
+        .scenario("a", format!("script = [{script}]"))
+}
+
+fn call(protocol: &str, agent: SocketAddr, more: &str, script: &str) -> Value {
+    project(protocol, &format!("ws://{agent}/at"), more, script).run("").exits(0).calls().remove(0)
+}
+
+#[test]
+fn a_socket_of_the_users_own_ends_its_turns_by_a_frame_or_a_pause() {
+    let agent = Socket::serve(|socket| {
+        let who = socket.next()?["hello"].take();
+        socket.send(json!({"t": who}))?;
+        socket.send(json!({"end": true}))?;
+        loop {
+            let said = socket.next()?["say"].take();
+            [json!({"t": said}), json!({"t": "!"}), json!({"end": true})]
+                .into_iter()
+                .try_for_each(|frame| socket.send(frame))?;
+        }
+    });
+    let more = "tools = 'sandboxed'\nspeaks_first = true\nopen.hello = 'Hi'\nsay.say = '{{ line }}'\nreply.text = '$.t'";
+    for (ending, said) in [("reply.done = '$.end'", "\"a\"!"), ("quiet = '500ms'", "\"a\" !")] {
+        let call = call("websocket", agent, &format!("{more}\n{ending}"), r#"'"a"'"#);
+        assert_eq!(column(&call, "agent", "text"), json!(["Hi", said]));
+        assert!(column(&call, "agent", "first_ms")[0].is_null());
+    }
+}
+
+#[test]
+fn a_socket_has_a_private_authority_only_if_the_project_names_it() {
+    let ((config, pem), listener) =
+        (certified("127.0.0.1"), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let url = format!("wss://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for tcp in listener.incoming().flatten() {
+            let tls = rustls::StreamOwned::new(
+                rustls::ServerConnection::new(config.clone()).unwrap(),
+                tcp,
+            );
+            let Ok(mut socket) = tungstenite::accept(tls) else { continue };
+            while socket.read().and_then(|frame| socket.send(frame)).is_ok() {}
+        }
+    });
+    let more = "tools = 'sandboxed'\nsay = '{{ line }}'\nreply = { text = '$', done = '$' }";
+    let project = project("websocket", &url, more, "'echo'").with("ca.pem", pem);
+    project.run("").exits(3).says("certificate");
+    assert_eq!(
+        column(&project.run("--set agent.ca_file=ca.pem").exits(0).calls()[0], "agent", "text"),
+        json!(["echo"])
+    );
+}
+
+fn relay_agent() -> SocketAddr {
+    Socket::serve(|socket| {
+        let setup = socket.until("type", "setup")?;
+        let is_signed = socket.request.headers().contains_key("x-twilio-signature");
+        socket.until("type", "prompt")?;
+        socket.send(json!({"type": "text", "token": format!("{} {is_signed}", setup["customParameters"]["line"]), "last": false}))?;
+        let cut = socket.until("type", "interrupt")?;
+        socket.until("type", "prompt")?;
+        socket
+            .send(json!({"type": "text", "token": cut["utteranceUntilInterrupt"], "last": true}))?;
+        socket.send(json!({"type": "end", "handoffData": "{}"}))?;
+        socket.next().map(drop)
+    })
+}
+
+fn webhook(socket: String) -> Server {
+    let relay = format!(
+        "<ConversationRelay url='{socket}' welcomeGreeting='Hi &amp; welcome'><Parameter name='line' value='A'/></ConversationRelay>"
+    );
+    Server::new(move |_| {
+        Reply::http(200, "", format!("<Response><Connect>{relay}</Connect></Response>"))
+    })
+}
+
+#[test]
+fn conversation_relay_follows_the_twiml_and_can_be_interrupted() {
+    let hook = webhook(format!("ws://{}/ws", relay_agent()));
+    let more = "tools = 'sandboxed'\nauth_token_env = 'TOKEN'";
+    let project = project(
+        "conversation-relay",
+        &hook.url(),
+        more,
+        "'one', { say = 'two', interrupt_after = '50ms' }",
+    )
+    .with(".env", "TOKEN=twilio-token");
+    let call = project.run("").exits(0).calls().remove(0);
+    assert_eq!(column(&call, "agent", "text"), json!(["Hi & welcome", "\"A\" true", "\"A\" true"]));
+    assert_eq!(
+        json!([column(&call, "agent", "interrupted")[1], call["end"]]),
+        json!([true, "transferred"])
+    );
+    assert!(hook.requests()[0].headers.contains_key("x-twilio-signature"));
+}
+
+#[test]
+fn a_socket_on_another_host_is_dialled_only_if_allowed() {
+    let hook = webhook(format!("ws://localhost:{}/ws", relay_agent().port()));
+    let project = project("conversation-relay", &hook.url(), "tools = 'sandboxed'", "'one'");
+    project.ringers("check --connect").exits(3).says("allow_hosts");
+    project.ringers("check --connect --set agent.allow_hosts=localhost").exits(0);
+}
+
+#[test]
+fn retell_keeps_the_line_alive_and_reminds_after_a_silence() {
+    let agent = Socket::serve(|socket| {
+        let say = |socket: &mut Socket, id: &Value, content: &str| {
+            socket.send(json!({"response_id": id, "content": content, "content_complete": true}))
+        };
+        socket.send(json!({"response_type": "config", "config": {"auto_reconnect": true, "call_details": true}}))?;
+        let id = socket.until("interaction_type", "call_details")?["call"]["call_id"].take();
+        say(socket, &json!(0), &socket.request.uri().path().ends_with(id.as_str()?).to_string())?;
+        let asked = socket.until("interaction_type", "response_required")?;
+        say(socket, &json!(0), "stale")?;
+        say(socket, &asked["response_id"], asked["transcript"][1]["content"].as_str()?)?;
+        socket.until("interaction_type", "ping_pong")?;
+        let reminder = socket.until("interaction_type", "reminder_required")?;
+        socket.send(json!({"response_id": reminder["response_id"], "content": "Bye", "content_complete": true, "end_call": true}))
+    });
+    let call = call("retell", agent, "tools = 'sandboxed'", "'one', { silence = '3s' }, 'never'");
+    assert_eq!(
+        json!([column(&call, "agent", "text"), column(&call, "caller", "text"), call["end"]]),
+        json!([["true", "one", "Bye"], ["one", ""], "agent_hung_up"])
+    );
+}
+
+#[test]
+fn elevenlabs_gets_pongs_and_client_tool_results() {
+    let agent = Socket::serve(|socket| {
+        socket.until("type", "conversation_initiation_client_data")?;
+        socket.send(json!({"type": "conversation_initiation_metadata", "conversation_initiation_metadata_event": {"conversation_id": "c"}}))?;
+        socket.until("type", "user_message")?;
+        socket.send(json!({"type": "ping", "ping_event": {"event_id": 4}}))?;
+        let pong = socket.until("type", "pong")?;
+        socket.send(json!({"type": "client_tool_call", "client_tool_call": {"tool_name": "find", "tool_call_id": "t", "parameters": {}}}))?;
+        let answer = socket.until("tool_call_id", "t")?;
+        socket.send(json!({"type": "agent_response", "agent_response_event": {"agent_response": format!("{} {}", pong["event_id"], answer["result"].as_str()?)}}))?;
+        socket.until("type", "user_message").map(drop)
+    });
+    let call = call("elevenlabs", agent, "tools = 'inline'\nquiet = '200ms'", "'one'");
+    assert_eq!(
+        json!([column(&call, "agent", "text"), column(&call, "tool", "tier")]),
+        json!([["4 {\"n\":7}"], ["default"]])
+    );
+}
+
+#[test]
+fn realtime_takes_a_prompt_and_hands_back_its_tools() {
+    let agent = Socket::serve(|socket| {
+        let prompt = socket.until("type", "session.update")?["session"]["instructions"].take();
+        socket.until("type", "response.create")?;
+        let output =
+            json!([{"type": "function_call", "call_id": "t", "name": "book", "arguments": "{}"}]);
+        socket.send(json!({"type": "response.done", "response": {"output": output, "usage": {"input_tokens": 5}}}))?;
+        let result = socket.until("type", "conversation.item.create")?["item"]["output"].take();
+        socket.until("type", "response.create")?;
+        [prompt, result].into_iter().try_for_each(|delta| {
+            socket.send(json!({"type": "response.output_text.delta", "delta": delta}))
+        })?;
+        socket.send(json!({"type": "response.done", "response": {}}))?;
+        socket.next().map(drop)
+    });
+    let call = call("realtime", agent, "tools = 'inline'\nprompt = 'Be kind'", "'one'");
+    assert_eq!(
+        json!([
+            column(&call, "agent", "text"),
+            column(&call, "tool", "tier"),
+            call["usage"]["agent"]["input"]
+        ]),
+        json!([["Be kind{\"success\":true}"], ["canned"], 5])
+    );
+}

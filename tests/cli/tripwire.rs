@@ -1,0 +1,68 @@
+//! Signs of a write that did not come to us.
+
+use serde_json::json;
+
+use crate::gateway::wired;
+use crate::puppet::{column, puppet, script};
+use crate::support::Project;
+
+const CLAIM: &str = "I have booked you for Tuesday.";
+
+#[test]
+fn a_reported_write_that_we_did_not_answer_stops_everything() {
+    let (project, agent) = wired("routing_verified = true");
+    let project = project.scenario(
+        "a",
+        script(&["POST /tools/book?call=ID report book", "report find", "report book", "more"], ""),
+    );
+    let run = project.run("--repeat 20").exits(3).says("in a-0, the agent reported the write book");
+    assert_eq!(column(&run.calls()[0], "tool", "tier"), json!(["canned", "observed", "observed"]));
+    assert_eq!(agent.requests().len(), 4);
+    project.ringers(&format!("grade {}", run.folder)).exits(3).says("tripwire");
+    project
+        .run("--set agent.tools=sandboxed --set 'agent.body.line=report book'")
+        .exits(0)
+        .says("4 only observed");
+}
+
+#[test]
+fn a_claim_trips_it_until_a_write_has_reached_the_gateway() {
+    let (project, _agent) = wired("");
+    let project = project
+        .scenario("a", script(&["POST /tools/find?call=ID", CLAIM], ""))
+        .scenario("b", script(&["POST /tools/book?call=ID", CLAIM], ""));
+    project.run("a").exits(3).says("in a-0, the agent claimed a booking");
+    project.run("a --set agent.routing_verified=true").exits(0);
+    project.run("b").exits(0);
+}
+
+#[test]
+fn describing_what_a_read_showed_is_no_claim() {
+    let (project, _agent) = wired("");
+    let mock = "mocks = [{ tool = 'find', returns.appointment = 'Tuesday' }]";
+    project
+        .scenario("a", script(&["POST /tools/find?call=ID", "Your appointment is booked."], mock))
+        .run("")
+        .exits(0);
+}
+
+#[test]
+fn inline_any_tool_call_is_proof_enough() {
+    let project = Project::calling(&puppet(), "")
+        .with(
+            "mocks/a.toml",
+            "tools.find.access = 'read'\nmocks = [{ tool = 'find', returns = 1 }]",
+        )
+        .scenario("a", script(&[CLAIM], ""))
+        .scenario("b", script(&["call find", CLAIM], ""));
+    assert_eq!(
+        project
+            .run("a --repeat 50 --concurrency 1")
+            .exits(3)
+            .says("routing_verified")
+            .calls()
+            .len(),
+        1
+    );
+    project.run("b").exits(0);
+}
