@@ -4,7 +4,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from . import process, yardstick
 from .errors import BenchError
 from .programs import REPOSITORY
 from .tools import Report, Ringers, Tool
-from .workload import Workload
+from .workload import TURNS, Workload
 from .yardstick import Behaviour, Server
 
 QUICK_DIVISOR = 25
@@ -45,6 +45,10 @@ class Sample:
     @property
     def conversations(self) -> int:
         return self.loaded.report.conversations - self.start_up.report.conversations
+
+    @property
+    def turns_per_cpu_s(self) -> float:
+        return TURNS * self.conversations / self.cpu_s
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,9 @@ class Bench:
         return Trial(cost, report, stats)
 
     def sample(self, tool: Tool, work: Workload, behaviour: Behaviour) -> Sample:
-        start_up = self.trial(tool, Workload(1, 1, work.tools), Behaviour(tls=behaviour.tls))
+        one_call = replace(work, conversations=1, concurrency=1, ramp_s=0)
+        undelayed = Behaviour(tls=behaviour.tls, gateway_port=behaviour.gateway_port)
+        start_up = self.trial(tool, one_call, undelayed)
         return Sample(self.trial(tool, work, behaviour), start_up)
 
     def compare(

@@ -10,13 +10,15 @@ from pathlib import Path
 from . import machine, programs
 from .bench import Bench
 from .errors import BenchError
-from .parts import capacity, latency, scale, stall, throughput
+from .parts import capacity, latency, protocols, scale, sockets, stall, throughput
 from .tools import K6, Locust, Ringers, Tool
 
 # Each part, and the tools that it measures.
 PARTS: dict[str, tuple[Callable[[Bench], str], set[str]]] = {
     "throughput": (throughput.over_http, {"ringers", "k6", "locust"}),
     "tls": (throughput.over_https, {"ringers", "k6"}),
+    "sockets": (sockets.measure, {"ringers", "k6"}),
+    "protocols": (protocols.measure, {"ringers"}),
     "latency": (latency.measure, {"ringers", "k6", "locust"}),
     "scale": (scale.measure, {"ringers"}),
     "stall": (stall.measure, {"ringers"}),

@@ -1,10 +1,12 @@
 """How each load tool is started, and how its own report is read."""
 
 import json
+import tomllib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
+from urllib.parse import urlsplit
 
 from .errors import BenchError
 from .programs import BENCHES
@@ -60,10 +62,21 @@ class Peer(Tool):
 
 
 class K6(Peer):
+    script = "peers/k6.js"
+
     def command(self, url: str, work: Workload, folder: Path) -> list[str]:
         quiet = ["--no-usage-report", "--quiet", "--address="]
         transcripts = ["--log-format=raw", "--console-output=transcripts.jsonl"]
-        return [str(self.program), "run", *quiet, *transcripts, str(BENCHES / "peers/k6.js")]
+        return [str(self.program), "run", *quiet, *transcripts, str(BENCHES / self.script)]
+
+
+class K6Socket(K6):
+    """k6 over a WebSocket. Its name is the module that it uses."""
+
+    script = "peers/k6-socket.js"
+
+    def env(self, url: str, work: Workload) -> dict[str, str]:
+        return {**super().env(url, work), "MODULE": self.name}
 
 
 class Locust(Peer):
@@ -93,14 +106,38 @@ class Ringers(Tool):
         return [*self.subcommand("run", url, tools=tools), "--seed", "1", "--out", out, *load]
 
     def command(self, url: str, work: Workload, folder: Path) -> list[str]:
-        load = ["--repeat", str(work.conversations), "--concurrency", str(work.concurrency)]
-        if work.ramp_s:
-            load += ["--ramp", f"{work.ramp_s}s"]
-        return self.run_command(url, folder, load, tools=work.tools)
+        return self.run_command(url, folder, _load(work), tools=work.tools)
 
     def report(self, folder: Path, stdout: str) -> Report:
         summary = passing_summary(folder)
         return Report(summary["latency"]["first_ms"]["p99"], summary["calls"]["finished"], summary)
+
+
+@dataclass(frozen=True)
+class RingersOver(Ringers):
+    """Ringers with one of the profiles in `protocols/`."""
+
+    profile: str = "openai"
+    gateway_port: int | None = None
+
+    def command(self, url: str, work: Workload, folder: Path) -> list[str]:
+        project = BENCHES / "protocols"
+        root = tomllib.loads((project / "ringers.toml").read_text())
+        agent = urlsplit((root["agent"] | root["profiles"][self.profile]["agent"])["url"])
+        settings = [f"agent.url={agent._replace(netloc=urlsplit(url).netloc).geturl()}"]
+        if not work.scripted:
+            settings += [f"caller.url={url}/caller/v1", "caller.model=caller"]
+        if self.gateway_port:
+            settings.append(f"gateway.listen=127.0.0.1:{self.gateway_port}")
+        command = [str(self.program), "run", "scripted" if work.scripted else "modelled"]
+        command += ["-C", str(project), "--profile", self.profile]
+        command += [f"--set={setting}" for setting in settings]
+        return [*command, "--seed", "1", "--out", str(folder / RUN_FOLDER), *_load(work)]
+
+
+def _load(work: Workload) -> list[str]:
+    load = ["--repeat", str(work.conversations), "--concurrency", str(work.concurrency)]
+    return [*load, "--ramp", f"{work.ramp_s}s"] if work.ramp_s else load
 
 
 def passing_summary(folder: Path) -> dict[str, Any]:

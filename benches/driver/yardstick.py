@@ -19,6 +19,7 @@ class Behaviour:
     caller_ms: int = 0
     tls: bool = False
     extra_flags: Sequence[str] = ()
+    gateway_port: int | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ def serve(program: Sequence[str], behaviour: Behaviour, folder: Path) -> Iterato
     flags = ["--port=0", f"--ttft-ms={behaviour.agent_ms}", f"--caller-ms={behaviour.caller_ms}"]
     if certificate:
         flags.append(f"--self-signed={certificate}")
+    if behaviour.gateway_port:
+        flags.append(f"--gateway-port={behaviour.gateway_port}")
     command = [*program, *flags, *behaviour.extra_flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..bench import Bench, Sample
+from ..bench import Bench
 from ..markdown import ratio, section, spread
 from ..tools import Locust, Ringers, Tool
 from ..workload import TURNS, Workload
@@ -31,7 +31,7 @@ def over_https(bench: Bench) -> str:
 def _measure(bench: Bench, title: str, tools: Sequence[Tool], behaviour: Behaviour) -> str:
     work = Workload(bench.size(CONVERSATIONS), CONCURRENCY)
     samples = bench.compare(tools, work, behaviour)
-    rates = {name: [_turns_per_cpu_s(s) for s in rounds] for name, rounds in samples.items()}
+    rates = {name: [s.turns_per_cpu_s for s in rounds] for name, rounds in samples.items()}
     return section(
         title,
         f"{work.conversations:,} calls of {TURNS} turns, {CONCURRENCY} at once, with no delays.",
@@ -46,7 +46,3 @@ def _measure(bench: Bench, title: str, tools: Sequence[Tool], behaviour: Behavio
             for name, rounds in samples.items()
         ),
     )
-
-
-def _turns_per_cpu_s(sample: Sample) -> float:
-    return TURNS * sample.conversations / sample.cpu_s

@@ -1,8 +1,11 @@
 //! A reference chat agent with known behaviour and known delays.
 
+mod gateway;
 mod script;
+mod socket;
 mod stats;
 mod tls;
+mod whole;
 mod wire;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -23,9 +26,10 @@ use tokio::net::TcpSocket;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep_until};
 
+use gateway::Gateway;
 use stats::Stats;
 use tls::TlsListener;
-use wire::{BadRequest, ChatRequest};
+use wire::{BadRequest, ChatRequest, Role};
 
 /// A reference chat agent with known behaviour and known delays. Listens on 127.0.0.1 only.
 #[derive(Parser)]
@@ -55,6 +59,9 @@ struct Args {
     /// Serve https with a new self-signed certificate, written to this file for clients to trust
     #[arg(long, value_name = "PEM")]
     self_signed: Option<PathBuf>,
+    /// Have /agent/plain call its tools on the gateway at this port of 127.0.0.1
+    #[arg(long, value_name = "PORT")]
+    gateway_port: Option<u16>,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -68,9 +75,18 @@ struct App {
     args: Args,
     stats: Arc<Stats>,
     slots: Option<Arc<Semaphore>>,
+    gateway: Option<Gateway>,
 }
 
 impl App {
+    /// Counts a turn whose reply is sent whole, and waits until that is due.
+    async fn think(&self, turn: usize) {
+        let arrived = Instant::now();
+        let visit = self.stats.agent_request(arrived, turn == 1, false);
+        wait_until(arrived + millis(self.args.ttft_ms)).await;
+        visit.first_token();
+    }
+
     /// Waits out the freeze, if one is in force now.
     async fn thaw(&self, first_request: Instant) {
         if let (Some(at), Some(length)) = (self.args.stall_at_s, self.args.stall_for_s) {
@@ -96,7 +112,9 @@ async fn wait_until(deadline: Instant) {
 async fn agent(State(app): State<Arc<App>>, body: Bytes) -> Result<Response, BadRequest> {
     let arrived = Instant::now();
     let request = ChatRequest::parse(&body)?;
-    let visit = app.stats.agent_request(arrived, &request);
+    let opens = request.count(Role::User) == 1 && request.count(Role::Tool) == 0;
+    let answers_tool = request.messages.last().is_some_and(|m| m.role == Role::Tool);
+    let visit = app.stats.agent_request(arrived, opens, answers_tool);
     let slot = match &app.slots {
         Some(slots) => slots.clone().acquire_owned().await.ok(),
         None => None,
@@ -154,11 +172,17 @@ async fn main() -> std::io::Result<()> {
     let stats = Arc::new(Stats::default());
     let app = App {
         slots: args.capacity.map(|n| Arc::new(Semaphore::new(n as usize))),
+        gateway: args.gateway_port.map(Gateway::new),
         stats: stats.clone(),
         args,
     };
     let router = Router::new()
         .route("/agent/v1/chat/completions", post(agent))
+        .route("/agent/v1/responses", post(whole::responses))
+        .route("/agent/v1/messages", post(whole::anthropic))
+        .route("/agent/plain", post(whole::plain))
+        .route("/socket/{dialect}", get(socket::accept))
+        .route("/socket/{dialect}/{call}", get(socket::accept))
         .route("/caller/v1/chat/completions", post(caller))
         .route("/backend/", any(backend))
         .route("/backend/{*path}", any(backend))
