@@ -99,8 +99,8 @@ struct Call {
     quiet: Duration,
     /// The response in progress has come in parts, so its whole text repeats them.
     is_streaming: bool,
-    /// The ids of its calls to our tools.
-    asked: Vec<Value>,
+    /// The ids of its calls to our tools, and whether it waits for each result.
+    asked: Vec<(Value, bool)>,
 }
 
 impl Call {
@@ -112,7 +112,10 @@ impl Call {
             }
             (_, Some("client" | "system")) => {}
             (name, _) => {
-                out.event(LineEvent::seen(name, &json!({}), &json!({"error": tool["is_error"]})))
+                let result = json!({"error": tool["is_error"]});
+                if !out.tool_ended(Some(&tool["tool_call_id"]), &result) {
+                    out.event(LineEvent::seen(name, &json!({}), &result));
+                }
             }
         }
     }
@@ -133,7 +136,10 @@ impl Talk for Call {
             Signal::Say(line) => out.frame(&json!({"type": "user_message", "text": line})),
             Signal::ToolResult { ticket, result } => {
                 let is_error = !result["error"].is_null();
-                out.frame(&json!({"type": "client_tool_result", "tool_call_id": self.asked[ticket], "result": plain(result), "is_error": is_error}));
+                out.frame(&json!({"type": "client_tool_result", "tool_call_id": self.asked[ticket].0, "result": plain(result), "is_error": is_error}));
+                if !self.asked[ticket].1 {
+                    out.end_turn_after(self.quiet);
+                }
             }
             Signal::Silence => out.end_turn(),
             // The next message is the interruption.
@@ -171,7 +177,13 @@ impl Talk for Call {
                 out.end_turn_after(self.quiet);
             }
             "agent_response_complete" => out.end_turn(),
-            "agent_tool_request" => out.keep_turn(),
+            "agent_tool_request" => {
+                let tool = &frame["agent_tool_request"];
+                if !matches!(tool["tool_type"].as_str(), Some("client" | "system")) {
+                    out.tool_begun(&tool["tool_call_id"], &tool["tool_name"], &json!({}));
+                }
+                out.keep_turn();
+            }
             "agent_tool_response" => Self::note_tool(&frame["agent_tool_response"], out),
             "client_tool_call" => {
                 let call = &frame["client_tool_call"];
@@ -180,7 +192,7 @@ impl Talk for Call {
                     name: text("/client_tool_call/tool_name").into(),
                     args: call["parameters"].clone(),
                 });
-                self.asked.push(call["tool_call_id"].clone());
+                self.asked.push((call["tool_call_id"].clone(), call["expects_response"] != false));
             }
             "error" => out.event(LineEvent::failed(
                 FaultKind::Refused,

@@ -19,7 +19,7 @@ use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
 use super::endpoint::{Address, Endpoint, blame};
-use super::mapping::{Exchange, Mapping};
+use super::mapping::{Exchange, Mapping, message};
 use super::{Dialled, Line, LineEvent, Opening, Protocol, Setup, Signal};
 use crate::http::{Arrival, HTTP, HttpError, Response};
 use crate::record::{Event, Fault, FaultKind};
@@ -177,11 +177,15 @@ impl HttpLine {
     }
 
     fn take(&mut self, text: &str, format: Format, at: Instant) {
-        let message = match serde_json::from_str(text) {
-            _ if format == Format::Text => Value::from(text),
-            _ if text.trim().is_empty() || (format == Format::Sse && text == "[DONE]") => return,
-            Ok(json) => json,
-            Err(_) if format == Format::Sse => Value::from(text),
+        let parsed = match format {
+            Format::Text => Ok(text.into()),
+            Format::Sse if text == "[DONE]" => return self.end_turn(at),
+            Format::Sse => Ok(message(text)),
+            _ if text.trim().is_empty() => return,
+            _ => serde_json::from_str(text),
+        };
+        let message = match parsed {
+            Ok(message) => message,
             Err(error) => {
                 let help = "if it is streamed or plain, set agent.format";
                 return self.finish(
@@ -196,9 +200,10 @@ impl HttpLine {
         let reading = self.api.mapping.apply(&message, &mut self.exchange);
         self.queued.extend(reading.events.into_iter().map(|event| (at, event)));
         for text in reading.texts.into_iter().filter(|text| !text.is_empty()) {
-            // Events carry parts of one message, and a list or a line carries whole ones.
+            // Events, and lines with a mark at their end, carry parts of one message. Others carry whole ones.
             let words = if std::mem::replace(&mut self.has_spoken, true)
                 && format != Format::Sse
+                && !(format == Format::JsonLines && self.api.mapping.marks_the_end())
                 && !text.starts_with(' ')
             {
                 format!(" {text}")
@@ -301,6 +306,18 @@ impl Line for HttpLine {
                     match (ready!(messages.poll_next_unpin(context)), arrival.get()) {
                         (Some(Ok(text)), at) => self.take(&text, format, at),
                         (Some(Err(error)), at) => self.finish(LineEvent::Fault(blame(error)), at),
+                        (None, at)
+                            if matches!(format, Format::Sse | Format::JsonLines)
+                                && self.api.mapping.marks_the_end() =>
+                        {
+                            self.finish(
+                                LineEvent::failed(
+                                    FaultKind::Dropped,
+                                    "the stream ended before anything matched reply.done",
+                                ),
+                                at,
+                            )
+                        }
                         (None, at) => self.end_turn(at),
                     }
                 }

@@ -26,6 +26,11 @@ pub trait Line: Send {
 
     /// The next event, stamped with when it was received.
     fn poll_event(&mut self, context: &mut Context) -> Poll<(Instant, LineEvent)>;
+
+    /// The name and arguments of each tool that the agent has said it began, and not that it ended.
+    fn take_running_tools(&mut self) -> Vec<(String, Value)> {
+        Vec::new()
+    }
 }
 
 pub enum Signal<'a> {
@@ -51,6 +56,8 @@ pub enum LineEvent {
     Speech(String),
     /// This many bytes at the end of the speech so far were reasoning after all.
     Retracted(usize),
+    /// Words of a reply that the caller cut off, which it does not hear.
+    Unheard(String),
     TurnEnded,
     /// The agent has nothing to say for now, and owes nothing.
     Listening,

@@ -1,5 +1,7 @@
 //! For an API of the user's own: what its requests may hold, and where things are in its replies.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use serde_json_path::JsonPath;
 
@@ -8,6 +10,12 @@ use crate::record::FaultKind;
 use crate::settings::{Setting, Table};
 use crate::spoken::{plain, unwrapped};
 use crate::template::{Data, Names, Scope};
+
+/// An event or frame. A bare token such as ` 89.50` is words, and must not be respelt as a number.
+pub fn message(text: &str) -> Value {
+    let is_json = text.trim_start().starts_with(['{', '[', '"']);
+    is_json.then(|| serde_json::from_str(text).ok()).flatten().unwrap_or_else(|| text.into())
+}
 
 struct Path {
     query: JsonPath,
@@ -115,7 +123,12 @@ impl Mapping {
         events.extend(
             items(&self.articles).map(|article| LineEvent::Article(plain(&article).into())),
         );
-        events.extend(items(&self.tool_calls).map(|call| self.tool_seen(&call)));
+        // Some APIs list the whole call's tool calls in every reply.
+        let is_news = |call: &Value| {
+            !["id", "tool_call_id"].iter().any(|key| call.get(key).is_some())
+                || exchange.tool_calls.insert(call.to_string())
+        };
+        events.extend(items(&self.tool_calls).filter(is_news).map(|call| self.tool_seen(&call)));
         let ending = match (holds(&self.error), holds(&self.transfer), holds(&self.hang_up)) {
             (Some(error), ..) => Some(LineEvent::failed(
                 FaultKind::Refused,
@@ -154,6 +167,7 @@ pub struct Exchange {
     scope: Scope,
     session: Value,
     messages: Vec<Value>,
+    tool_calls: BTreeSet<String>,
 }
 
 impl Exchange {
@@ -162,7 +176,12 @@ impl Exchange {
     }
 
     pub fn new(scope: &Scope) -> Self {
-        Self { scope: scope.clone(), session: Value::Null, messages: Vec::new() }
+        Self {
+            scope: scope.clone(),
+            session: Value::Null,
+            messages: Vec::new(),
+            tool_calls: BTreeSet::new(),
+        }
     }
 
     pub fn hear(&mut self, words: &str) {

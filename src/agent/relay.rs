@@ -22,7 +22,7 @@ use crate::settings::{Setting, Table};
 use crate::template::Scope;
 
 /// An agent may set `last` on a filler, and again on the answer.
-const QUIET: Duration = Duration::from_millis(250);
+const QUIET: Duration = Duration::from_secs(1);
 /// Or it may never set it.
 const IDLE: Duration = Duration::from_secs(3);
 const ACCOUNT: &str = "AC00000000000000000000000000000000";

@@ -38,12 +38,7 @@ impl Protocol for Retell {
             "metadata": {"ringers_call": scope.session(), "ringers_synthetic": true},
             "retell_llm_dynamic_variables": self.variables.as_ref().map_or(Ok(json!({})), |variables| variables.render(scope))?,
         }});
-        let call = Call {
-            details: details.to_string(),
-            transcript: Vec::new(),
-            response_id: 0,
-            invoked: Vec::new(),
-        };
+        let call = Call { details: details.to_string(), transcript: Vec::new(), response_id: 0 };
         Ok(socket::dial(Some(id), async { Ok((place.upgrade(headers).await?, call)) }))
     }
 }
@@ -53,8 +48,6 @@ struct Call {
     /// Each a role and its words.
     transcript: Vec<(&'static str, String)>,
     response_id: u64,
-    /// Tools that the agent has said it is running.
-    invoked: Vec<Value>,
 }
 
 impl Call {
@@ -79,7 +72,7 @@ impl Call {
         if frame["content_complete"] != true {
             return;
         }
-        std::mem::take(&mut self.invoked).iter().for_each(|call| report(call, &Value::Null, out));
+        out.tool_ended(None, &Value::Null);
         match (
             frame["end_call"] == true,
             frame["transfer_number"].as_str().is_some_and(|number| !number.is_empty()),
@@ -88,14 +81,6 @@ impl Call {
             (hangs_up, _) => out.event(LineEvent::CallEnded { transferred: !hangs_up }),
         }
     }
-}
-
-fn report(call: &Value, result: &Value, out: &mut Outbox) {
-    out.event(LineEvent::seen(
-        call["name"].as_str().unwrap_or("(unnamed)"),
-        &call["arguments"],
-        result,
-    ));
 }
 
 impl Talk for Call {
@@ -127,12 +112,14 @@ impl Talk for Call {
                 }
                 out.heartbeat = (frame["config"]["auto_reconnect"] == true).then_some(PING_EVERY);
             }
-            "tool_call_invocation" => self.invoked.push(frame),
+            "response" => {
+                out.event(LineEvent::Unheard(frame["content"].as_str().unwrap_or_default().into()))
+            }
+            "tool_call_invocation" => {
+                out.tool_begun(&frame["tool_call_id"], &frame["name"], &frame["arguments"])
+            }
             "tool_call_result" => {
-                let answered = self
-                    .invoked
-                    .extract_if(.., |call| call["tool_call_id"] == frame["tool_call_id"]);
-                answered.for_each(|call| report(&call, &frame["content"], out));
+                _ = out.tool_ended(Some(&frame["tool_call_id"]), &frame["content"])
             }
             _ => {}
         }

@@ -13,9 +13,11 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::endpoint::blame;
+use super::mapping::message;
 use super::{Dialled, Line, LineEvent, Opening, Signal};
 use crate::http::{HttpError, WebSocket};
 use crate::record::{Fault, FaultKind};
+use crate::spoken::{plain, unwrapped};
 
 /// How long an agent that had seemed done has to go on, once a tool has answered it.
 const AFTER_TOOL: Duration = Duration::from_secs(3);
@@ -30,7 +32,7 @@ pub trait Talk: Send + 'static {
 
     fn send(&mut self, signal: Signal, out: &mut Outbox);
 
-    /// A frame that is not JSON comes as a string.
+    /// A frame that is plain text comes as a string.
     fn receive(&mut self, frame: Value, out: &mut Outbox);
 
     /// Called every [`Outbox::heartbeat`].
@@ -47,12 +49,14 @@ pub struct Outbox {
     spoken: usize,
     /// The caller has spoken, so that a turn with no words is a silence.
     is_owed: bool,
+    /// Tools that the agent is running itself: its id for each, the name and the arguments.
+    running: Vec<(Value, String, Value)>,
     pub heartbeat: Option<Duration>,
 }
 
 impl Outbox {
     pub fn frame(&mut self, frame: &Value) {
-        self.frames.push_back(crate::spoken::plain(frame).into());
+        self.frames.push_back(plain(frame).into());
     }
 
     pub fn event(&mut self, event: LineEvent) {
@@ -70,6 +74,22 @@ impl Outbox {
             event
         };
         self.events.push_back((self.now, event));
+    }
+
+    pub fn tool_begun(&mut self, id: &Value, name: &Value, args: &Value) {
+        self.running.push((
+            id.clone(),
+            name.as_str().unwrap_or("(unnamed)").into(),
+            unwrapped(args),
+        ));
+    }
+
+    /// Reports the tool with this id, or with none every one that is running. Gives whether there was any.
+    pub fn tool_ended(&mut self, id: Option<&Value>, result: &Value) -> bool {
+        let ended: Vec<_> =
+            self.running.extract_if(.., |(own, ..)| id.is_none_or(|id| id == own)).collect();
+        ended.iter().for_each(|(_, name, args)| self.event(LineEvent::seen(name, args, result)));
+        !ended.is_empty()
     }
 
     pub fn speech(&mut self, words: &str) {
@@ -136,6 +156,7 @@ pub fn dial<T: Talk>(
         quiet: None,
         spoken: 0,
         is_owed: false,
+        running: Vec::new(),
         heartbeat: None,
     };
     let (connecting, alarm) = (Some(connecting.boxed()), Box::pin(sleep_until(now)));
@@ -183,18 +204,22 @@ impl<T: Talk> SocketLine<T> {
         // A failed write shows in the reading, with the agent's reason if it gave one.
         _ = self.write(context);
         let Some((socket, talk)) = &mut self.open else { return Poll::Pending };
-        if let Poll::Ready(message) = socket.stream.poll_next_unpin(context) {
+        if let Poll::Ready(received) = socket.stream.poll_next_unpin(context) {
             self.out.now = socket.arrival.get().max(self.out.now);
-            let end = match message {
-                Some(Ok(Message::Text(text))) => {
-                    talk.receive(
-                        serde_json::from_str(&text).unwrap_or_else(|_| text.as_str().into()),
-                        &mut self.out,
-                    );
+            let end = match received {
+                Some(Ok(frame @ (Message::Text(_) | Message::Binary(_)))) => {
+                    // Audio is not text.
+                    frame
+                        .to_text()
+                        .into_iter()
+                        .for_each(|text| talk.receive(message(text), &mut self.out));
                     return Poll::Ready(());
                 }
+                // A server that goes away may do so between turns, but not with a reply owed.
                 Some(Ok(Message::Close(Some(close))))
-                    if ![CloseCode::Normal, CloseCode::Away].contains(&close.code) =>
+                    if close.code != CloseCode::Normal
+                        && (close.code != CloseCode::Away
+                            || (self.out.is_owed && self.out.quiet.is_none())) =>
                 {
                     LineEvent::failed(
                         FaultKind::Dropped,
@@ -266,6 +291,10 @@ impl<T: Talk> Line for SocketLine<T> {
                 talk.send(signal, out);
             }
         }
+    }
+
+    fn take_running_tools(&mut self) -> Vec<(String, Value)> {
+        self.out.running.drain(..).map(|(_, name, args)| (name, args)).collect()
     }
 
     fn poll_event(&mut self, context: &mut Context) -> Poll<(Instant, LineEvent)> {

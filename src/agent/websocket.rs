@@ -63,7 +63,7 @@ pub fn read(table: &mut Table, setup: &Setup) -> Option<Box<dyn Protocol>> {
 
 impl Protocol for Arc<Api> {
     fn dial(&self, scope: &Scope, _: &[Event]) -> Result<Dialled, Fault> {
-        let mut call = Call { api: self.clone(), exchange: Exchange::new(scope) };
+        let mut call = Call { api: self.clone(), exchange: Exchange::new(scope), cut_off: 0 };
         let scope = call.exchange.scope_for(None);
         let (place, headers) =
             (self.endpoint.address.place(&scope)?, self.endpoint.headers(&scope)?);
@@ -74,6 +74,8 @@ impl Protocol for Arc<Api> {
 struct Call {
     api: Arc<Api>,
     exchange: Exchange,
+    /// Replies that the caller cut off and the agent was not told of, which have yet to end.
+    cut_off: u32,
 }
 
 fn write(
@@ -101,6 +103,9 @@ impl Talk for Call {
     fn send(&mut self, signal: Signal, out: &mut Outbox) {
         match signal {
             Signal::Say(line) => write(Some(&self.api.say), &mut self.exchange, Some(line), out),
+            Signal::Interrupt if self.api.interrupt.is_none() => {
+                self.cut_off += u32::from(self.api.mapping.marks_the_end())
+            }
             Signal::Interrupt => write(self.api.interrupt.as_ref(), &mut self.exchange, None, out),
             _ => out.end_turn(),
         }
@@ -109,6 +114,10 @@ impl Talk for Call {
     fn receive(&mut self, frame: Value, out: &mut Outbox) {
         let reading = self.api.mapping.apply(&frame, &mut self.exchange);
         reading.events.into_iter().for_each(|event| out.event(event));
+        if self.cut_off > 0 && reading.ending.is_none() {
+            self.cut_off -= u32::from(reading.is_done);
+            return out.event(LineEvent::Unheard(reading.texts.concat()));
+        }
         for text in &reading.texts {
             self.exchange.hear(text);
             // With a frame to end it, a turn comes in parts. Without, it comes in whole messages.

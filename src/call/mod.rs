@@ -31,6 +31,8 @@ pub struct Venue {
     /// Cuts every live call short.
     pub hang_up: CancellationToken,
     pub gateway: Option<Arc<Directory>>,
+    /// How long a call stays open after its last turn.
+    pub linger: Duration,
     /// Why the tripwire has hung up, if it has.
     pub tripped: OnceLock<String>,
 }

@@ -45,6 +45,10 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    pub fn was_tripped(&self) -> bool {
+        self.stopped_by.as_ref().is_some_and(|halt| halt.cause == HaltCause::Tripwire)
+    }
+
     /// 0 for a run that has no fixed plan.
     pub fn planned(&self) -> u64 {
         self.scenarios.values().map(|scenario| scenario.planned).sum()

@@ -166,7 +166,7 @@ pub(super) fn figures(summary: &Summary, manifest: &Manifest) -> Vec<(&'static s
         .map(|(tool, count)| format!("{} {}", grouped(*count), brief(tool, 40)))
         .collect();
     let unmatched = (!unmatched.is_empty()).then(|| {
-        format!("{}: refused, as no live call was theirs; see load.jsonl", unmatched.join(", "))
+        format!("{}: refused, as unmatched to any live call; see load.jsonl", unmatched.join(", "))
     });
     let mut lines = vec![
         ("Trials", trials_text(summary)),
@@ -178,7 +178,7 @@ pub(super) fn figures(summary: &Summary, manifest: &Manifest) -> Vec<(&'static s
             format!("{} blocked{}", grouped(summary.writes.blocked), observed.unwrap_or_default()),
         ),
         ("", never_reached.unwrap_or_default()),
-        ("Unmatched", unmatched.unwrap_or_default()),
+        ("Gateway", unmatched.unwrap_or_default()),
         (
             "Entities",
             summary

@@ -53,7 +53,7 @@ pub fn summary_document(
     let (outcome, reasons) = gate(summary);
     let has_more = summary.calls.finished + summary.calls.dropped < summary.calls.planned
         || summary.ends.contains_key(&End::Interrupted);
-    let resume = (has_more && manifest.load.is_fixed())
+    let resume = (has_more && manifest.load.is_fixed() && !manifest.was_tripped())
         .then(|| format!("Place the missing calls: {}", commands.resume()));
     let reasons = reasons.map(|reason| format!("  {}", brief(reason, 400)));
     document.verbatim(

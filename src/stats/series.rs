@@ -95,8 +95,16 @@ impl Series {
 
     /// For the slices that began before the run ended at `end_ms`.
     pub fn figures(&self, end_ms: f64) -> Vec<SliceFigures> {
-        let ends = self.slices.iter().skip(1).map(|(start, _)| start.min(end_ms)).chain([end_ms]);
-        let begun = self.slices.iter().zip(ends).filter(|((start, _), _)| *start <= end_ms);
-        begun.map(|((start, slice), end)| slice.figures(*start, end)).collect()
+        let mut begun: Vec<_> =
+            self.slices.iter().filter(|(start, _)| *start <= end_ms).cloned().collect();
+        // Rates over a sliver of a window would be noise.
+        let is_sliver = |(start, _): &mut (f64, Slice)| {
+            *start > 0.0 && self.width_ms.is_some_and(|width| end_ms - *start < width / 10.0)
+        };
+        if let Some(((_, sliver), (_, before))) = begun.pop_if(is_sliver).zip(begun.last_mut()) {
+            before.absorb(&sliver);
+        }
+        let ends = begun.iter().skip(1).map(|(start, _)| *start).chain([end_ms]);
+        begun.iter().zip(ends).map(|((start, slice), end)| slice.figures(*start, end)).collect()
     }
 }

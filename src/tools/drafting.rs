@@ -6,6 +6,7 @@ use heck::ToSnakeCase;
 use serde_json::{Map, Value, json};
 
 use super::declaration::sounds_like_a_read;
+use super::gateway::routes::Routes;
 
 /// Schemas may refer to themselves, or fan out without end.
 const DEEPEST: usize = 6;
@@ -68,7 +69,16 @@ fn listed(document: &Value) -> BTreeMap<String, Tool<'_>> {
 }
 
 fn operations(document: &Value) -> BTreeMap<String, Tool<'_>> {
-    let mut tools = BTreeMap::new();
+    let (mut tools, mut routes) = (BTreeMap::new(), Routes::default());
+    let server = document["servers"][0]["url"]
+        .as_str()
+        .or(document["basePath"].as_str())
+        .unwrap_or_default();
+    let base = server
+        .split_once("://")
+        .map_or(server, |(_, rest)| rest.find('/').map_or("", |at| &rest[at..]));
+    let base =
+        Some(base.trim_end_matches('/')).filter(|base| base.starts_with('/')).unwrap_or_default();
     for (path, item) in document["paths"].as_object().into_iter().flatten() {
         for (method, operation) in ["get", "post", "put", "patch", "delete"]
             .into_iter()
@@ -85,7 +95,8 @@ fn operations(document: &Value) -> BTreeMap<String, Tool<'_>> {
                 response.pointer("/content/application~1json/schema").or(response.get("schema"))
             });
             let tool = Tool {
-                route: Some(format!("{} {path}", method.to_uppercase())),
+                route: // One that the gateway cannot match is left for it to answer as an unknown write.
+ Some(format!("{} {base}{path}", method.to_uppercase())).filter(|route| routes.insert("", route).is_ok()),
                 output,
                 claims_to_read: method == "get",
             };

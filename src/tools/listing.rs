@@ -91,11 +91,12 @@ impl Server<'_> {
         (*request.method_mut(), *request.headers_mut()) = (method.clone(), self.headers.clone());
         *request.uri_mut() = request_target(self.url).unwrap_or_default();
         let mut response = Origin::of(self.url, None).send(|| request.clone()).await?;
-        response
-            .headers
-            .get("mcp-session-id")
-            .into_iter()
-            .for_each(|id| _ = self.headers.insert("mcp-session-id", id.clone()));
+        // A server may name a session even as it refuses the GET.
+        if let Some(id) =
+            response.headers.get("mcp-session-id").filter(|_| response.status.is_success())
+        {
+            self.headers.insert("mcp-session-id", id.clone());
+        }
         if !response
             .headers
             .get(CONTENT_TYPE)

@@ -21,6 +21,7 @@ pub use resolver::{Resolver, Timing, ToolOutcome};
 pub use showing::{has_part, shows};
 
 use crate::http::Origin;
+use crate::record::Access;
 use crate::template::Data;
 
 /// What every scenario shares: the tools, the default mocks and the data that mocks look up.
@@ -54,6 +55,19 @@ impl Toolbox {
 
     pub fn was_reached_by_write(&self) -> bool {
         self.reached_by_write.load(Relaxed)
+    }
+
+    /// Only such a one shows that writes come to us. Another may be a read that nobody has declared.
+    pub fn is_plainly_a_write(&self, tool: &str) -> bool {
+        let is_safe_method =
+            ["GET ", "HEAD ", "OPTIONS "].iter().any(|method| tool.starts_with(method));
+        self.catalog.access(tool) == Access::Write
+            && !is_safe_method
+            && !declaration::sounds_like_a_read(tool)
+    }
+
+    pub fn forget_writes(&self) {
+        self.reached_by_write.store(false, Relaxed);
     }
 
     /// Each live read's name and server.

@@ -1,6 +1,7 @@
 //! Opens the gateway: for a run, once a probe has shown that the agent uses it, or for `ringers gateway`.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -10,11 +11,16 @@ use crate::agent::Routing;
 use crate::call::{Pauses, PlannedCall, Venue, Watch, place};
 use crate::caller::{CallerPart, Player};
 use crate::project::Project;
-use crate::record::{Call, Event, Tier};
+use crate::record::{Access, Call, Event, Tier};
 use crate::schedule::Scenario;
 use crate::template::Scope;
 use crate::tools::gateway::{Serving, ToolRequest, serve};
 use crate::tools::{Resolver, Timing};
+
+/// How long a call on the gateway stays open after its last turn, for tool calls that trail the words.
+pub(super) const LINGER: Duration = Duration::from_millis(100);
+/// The same for a call that is to prove the routing.
+pub(super) const LINGER_ALONE: Duration = Duration::from_secs(1);
 
 fn listen(project: &Project) -> Result<Serving, Stop> {
     serve(&project.gateway, project.toolbox.clone()).map_err(|error| {
@@ -54,6 +60,7 @@ pub(super) async fn open_and_prove(
         hang_up: CancellationToken::new(),
         gateway: Some(serving.directory.clone()),
         tripped: OnceLock::new(),
+        linger: LINGER_ALONE,
     };
     let part = CallerPart::reciting(&project.gateway.probe).into();
     let call = place(
@@ -66,6 +73,18 @@ pub(super) async fn open_and_prove(
         },
     )
     .await;
+    project.toolbox.forget_writes();
+    if let Some(write) = call
+        .events
+        .iter()
+        .filter_map(Event::as_tool)
+        .find(|tool| tool.access == Access::Write && tool.tier != Tier::Observed)
+    {
+        note(&project.secrets.mask(&format!(
+            "warning: the probe caused the write {}, which would be real on a miswired agent; change gateway.probe, or declare that tool a read",
+            write.name
+        )));
+    }
     let has_arrived =
         call.events.iter().filter_map(Event::as_tool).any(|tool| tool.tier != Tier::Observed);
     match venue.tripped.get().cloned().or_else(|| (!has_arrived).then(|| diagnose(&call, &serving)))
@@ -99,7 +118,7 @@ fn diagnose(probe: &Call, Serving { address, directory, .. }: &Serving) -> Strin
                 said.unwrap_or_default()
             ),
             format!(
-                "point its tools at http://{address} (POST /tools/NAME, /mcp, /vapi, /retell, or a tool's `route`) with the header X-Ringers-Call passed on, and check that gateway.probe causes a read"
+                "point its tools at http://{address} (POST /tools/NAME, /mcp, /vapi, /retell, or a tool's `route`) with the header X-Ringers-Call passed on, and check that gateway.probe causes a read. If it was still talking, raise agent.quiet"
             ),
         ),
     };
@@ -124,17 +143,19 @@ pub async fn gateway(context: &Context) -> Result<Exit, Stop> {
         while let Some(request) = requests.recv().await {
             let ToolRequest { name, args, reply, .. } = *request;
             let answer = resolver.resolve(&name, &args);
-            let outcome = match answer.outcome {
-                Timing::Now(outcome) => outcome,
-                Timing::Later(outcome) => outcome.await,
-            };
-            let [access, tier]: [&str; 2] = [answer.access.into(), answer.tier.into()];
-            note(
-                &project
-                    .secrets
-                    .mask(&format!("{access} {} {args} -> {} ({tier})", name, outcome.result)),
-            );
-            _ = reply.send(outcome);
+            let ([access, tier], secrets): ([&str; 2], _) =
+                ([answer.access.into(), answer.tier.into()], project.secrets.clone());
+            tokio::spawn(async move {
+                let outcome = match answer.outcome {
+                    Timing::Now(outcome) => outcome,
+                    Timing::Later(outcome) => outcome.await,
+                };
+                note(
+                    &secrets
+                        .mask(&format!("{access} {name} {args} -> {} ({tier})", outcome.result)),
+                );
+                _ = reply.send(outcome);
+            });
         }
     };
     tokio::select! {

@@ -128,7 +128,10 @@ fn joined(shards: &BTreeMap<u32, (RunFolder, Manifest)>) -> Manifest {
     let message = format!("of the {count} shards, these are missing: {}", missing.join(", "));
     let missing =
         (!missing.is_empty()).then_some(Halt { cause: HaltCause::MissingShards, message });
-    manifest.stopped_by = missing.or_else(|| all.iter().find_map(|shard| shard.stopped_by.clone()));
+    let tripped =
+        all.iter().find(|shard| shard.was_tripped()).and_then(|shard| shard.stopped_by.clone());
+    manifest.stopped_by =
+        tripped.or(missing).or_else(|| all.iter().find_map(|shard| shard.stopped_by.clone()));
     let is_whole =
         manifest.stopped_by.is_none() && all.iter().all(|shard| shard.state == RunState::Finished);
     manifest.state = if is_whole { RunState::Finished } else { RunState::Aborted };

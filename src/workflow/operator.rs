@@ -13,6 +13,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::cast::{CallerChoice, Cast, cast};
+use super::gateway::{LINGER, LINGER_ALONE};
 use super::grading::{Pass, tally_of};
 use super::preflight::{self, Rigour};
 use super::purse::Purse;
@@ -33,6 +34,7 @@ use crate::schedule::{Clock, Gauges, Scenario, Slot, Switchboard};
 use crate::stats::{Summary, Tally};
 use crate::tools::gateway::Serving;
 
+const MOST_ALONE: u32 = 3;
 const GRACE: Duration = Duration::from_secs(30);
 
 /// The options that every command which places calls takes.
@@ -55,8 +57,8 @@ pub struct Operator<'a> {
     signals: Signals,
     judge: Option<&'a Judge>,
     gateway: Option<Serving>,
-    /// One read proves little, so the first call on a gateway has no company.
-    next_goes_alone: bool,
+    /// One read proves little, so calls on a gateway go alone until one has no fault, up to this many more.
+    may_go_alone: u32,
 }
 
 /// A run that is ready to start, or to go on.
@@ -103,7 +105,7 @@ impl<'a> Operator<'a> {
             cast,
             judge,
             gateway: None,
-            next_goes_alone: false,
+            may_go_alone: 0,
             grace: conduct.grace.or(project.load.grace).unwrap_or(GRACE),
             purse: Purse::new(conduct.limits.or(project.load.limits), prices)?,
             metrics: OptionFuture::from(conduct.metrics.map(metrics::serve)).await.transpose()?,
@@ -118,7 +120,7 @@ impl<'a> Operator<'a> {
             Rigour::SettingsOnly,
         );
         this.gateway = this.signals.before_any_call(preflight).await??;
-        this.next_goes_alone = this.gateway.is_some();
+        this.may_go_alone = if this.gateway.is_some() { MOST_ALONE } else { 0 };
         Ok(this)
     }
 
@@ -191,19 +193,17 @@ impl<'a> Operator<'a> {
         let planned = manifest.load.is_fixed().then(|| manifest.planned());
         recorder.metrics = self.metrics.clone();
         let recorded = async {
-            if let Some(first) =
-                std::mem::take(&mut self.next_goes_alone).then(|| slots.next()).flatten()
+            while self.may_go_alone > 0
+                && manifest.state == RunState::Running
+                && let Some(first) = slots.next()
             {
                 let switchboard = Arc::new(self.switchboard(manifest, *clock, &recorder.tally));
-                Supervisor {
-                    switchboard,
-                    recorder,
-                    manifest,
-                    progress: Progress::new(planned, false),
-                    grace: self.grace,
-                }
-                .watch(std::iter::once(Slot { due_ms: None, ..first }), &mut self.signals)
-                .await?;
+                let progress = Progress::new(planned, false);
+                Supervisor { switchboard, recorder, manifest, progress, grace: self.grace }
+                    .watch(std::iter::once(Slot { due_ms: None, ..first }), &mut self.signals)
+                    .await?;
+                self.may_go_alone =
+                    if recorder.last_was_faultless { 0 } else { self.may_go_alone - 1 };
                 // The others' times count from when they may start.
                 if manifest.load.is_timed() {
                     clock.start = Instant::now();
@@ -292,6 +292,11 @@ impl<'a> Operator<'a> {
                 hang_up,
                 gateway: self.gateway.as_ref().map(|serving| serving.directory.clone()),
                 tripped: OnceLock::new(),
+                linger: match (&self.gateway, self.may_go_alone) {
+                    (None, _) => Duration::ZERO,
+                    (_, 0) => LINGER,
+                    _ => LINGER_ALONE,
+                },
             },
         }
     }

@@ -15,6 +15,7 @@ pub struct Recorder<'a> {
     pub tally: Tally,
     seed: u64,
     pub metrics: Option<Arc<Metrics>>,
+    pub last_was_faultless: bool,
     line: Vec<u8>,
 }
 
@@ -26,6 +27,7 @@ impl<'a> Recorder<'a> {
             tally: Tally::new(manifest),
             seed: manifest.seed,
             metrics: None,
+            last_was_faultless: false,
             line: Vec::new(),
         }
     }
@@ -38,6 +40,7 @@ impl<'a> Recorder<'a> {
             mask(call, self.project);
             self.serialise(call);
         }
+        self.last_was_faultless = call.faults.is_empty();
         let checks = self.project.grading.checks(&call.scenario);
         let mut grade = checks.grade_exactly(call);
         self.tally.add(call, &grade);

@@ -51,6 +51,12 @@ pub async fn resume(
     if !manifest.load.is_fixed() {
         return Err(refuse("it has no fixed plan", NO_FIXED_PLAN));
     }
+    if manifest.was_tripped() {
+        return Err(refuse(
+            "the tripwire stopped it, and its writes may be real",
+            "mend the agent's routing, and start a new run",
+        ));
+    }
     if let Some(changed) = first_difference(&manifest.project, &project.resolved) {
         let help =
             format!("undo the change, then: {}", Commands::new(folder.path(), &manifest).resume());

@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::support::{Project, Reply, Server};
 
 const OPENAPI: &str = "\u{feff}openapi: 3.0.0\r
+servers: [{ url: 'https://example.com/v1/' }]\r
 paths:\r
   /customers/{id}:\r
     get:\r
@@ -24,7 +25,7 @@ fn every_drafted_tool_is_a_write_and_nothing_is_overwritten() {
     );
     let draft = project.read("mocks/drafted.toml");
     assert!(
-        draft.contains("route = \"GET /customers/{id}\"") && draft.contains("{ age = 1 }"),
+        draft.contains("route = \"GET /v1/customers/{id}\"") && draft.contains("{ age = 1 }"),
         "{draft}"
     );
     project.ringers("init --tools api.yaml").exits(2).says("already exists");
@@ -45,12 +46,14 @@ fn a_url_may_be_a_list_or_an_mcp_server() {
                     json!([{"type": "function", "function": {"name": "book"}}]),
                 );
             }
-            (_, Some("initialize"), _) => json!({"protocolVersion": "2025-06-18"}),
+            (_, Some("initialize"), _) if !request.headers.contains_key("mcp-session-id") => {
+                json!({"protocolVersion": "2025-06-18"})
+            }
             (_, Some("tools/list"), true) => json!({"tools": [{"name": "one"}], "nextCursor": "c"}),
             (_, Some("tools/list"), false) => {
-                json!({"tools": [{"name": request.headers["mcp-session-id"]}]})
+                json!({"tools": [{"name": request.headers.get("mcp-session-id").filter(|_| request.headers["mcp-protocol-version"] == "2025-06-18")}]})
             }
-            _ => return Reply::http(405, "", ""),
+            _ => return Reply::http(406, "mcp-session-id: dead\r\n", ""),
         };
         let headers = "content-type: text/event-stream\r\nmcp-session-id: two\r\n";
         Reply::http(200, headers, format!("data: {}\n\n", json!({"id": 1, "result": result})))

@@ -14,7 +14,7 @@ const TOOLS: &str = "
     book.route = 'POST /customers/{id}/jobs'
     cancel = {}";
 
-/// A line is `METHOD TARGET [JSON]`, in which `ID` is the call's; `report NAME`; or words to say back.
+/// A line is `METHOD TARGET [JSON]`, in which `ID` is the call's; `LATER TARGET`; `report NAME`; or words to say back.
 pub fn wired(more: &str) -> (Project, Server) {
     let gateway = free_address();
     let agent = Server::new(move |request| {
@@ -25,10 +25,18 @@ pub fn wired(more: &str) -> (Project, Server) {
         let (line, reported) =
             line.split_once("report ").map_or((&*line, None), |(line, name)| (line, Some([name])));
         let said = match line.trim().splitn(3, ' ').collect::<Vec<_>>()[..] {
-            [method @ ("POST" | "DELETE"), target, ref body @ ..] => {
+            [method @ ("GET" | "POST" | "DELETE"), target, ref body @ ..] => {
                 let body =
                     body.first().map_or(json!({}), |body| serde_json::from_str(body).unwrap());
                 ask(gateway, &format!("{method} {target}"), "", &body).1.to_string()
+            }
+            ["LATER", target] => {
+                let start = format!("POST {target}");
+                std::thread::spawn(move || {
+                    std::thread::sleep(std::time::Duration::from_millis(20));
+                    ask(gateway, &start, "", &json!({}))
+                });
+                "Soon.".into()
             }
             _ => line.into(),
         };
@@ -138,4 +146,22 @@ fn alone_it_guards_its_door() {
     assert_eq!(status(&format!("{key}origin: https://example.com\r\n"), json!({})), 403);
     assert_eq!(status(key, "x".repeat(1 << 20).into()), 413);
     assert_eq!(serving.stderr().matches("write book").count(), 1);
+}
+
+#[test]
+fn a_write_that_trails_the_last_reply_is_still_the_calls() {
+    let (project, _agent) = wired("");
+    let checks = "checks = [{ name = 'none', kind = 'tool', tool = 'book', times = 0 }]";
+    let project =
+        project.scenario("a", script(&["LATER /tools/book?call=ID&api_key=hush"], checks));
+    assert_eq!(column(&project.run("").exits(1).calls()[0], "tool", "args"), json!([{}]));
+}
+
+#[test]
+fn a_platforms_id_for_an_ended_call_is_not_matched_by_phone() {
+    let (project, _agent) = wired("");
+    let late = r#"POST /tools/book?call=Said {"phone": "{{ caller.phone }}"}"#;
+    let project = project.scenario("a", script(&["Said"], "")).scenario("b", script(&[late], ""));
+    let summary = project.run("--set agent.reply.session=$.said").summary();
+    assert_eq!(summary["unmatched_requests"], json!({"book": 1}));
 }

@@ -74,6 +74,7 @@ fn replies_may_be_streamed_or_plain() {
             "data: {\"type\":\"token\",\"t\":\"Hel\"}\n\ndata: {\"t\":\"x\"}\n\ndata: {\"type\":\"token\",\"t\":\"lo you\"}",
         ),
         ("json-lines", "$.t", "{\"t\":\"Hello\"}\r\n\n{\"t\":\"you\"}"),
+        ("sse", "$", "data: Hello\n\ndata:  \n\ndata: you\n\ndata: [DONE]\n\n"),
         ("text", "$", "Hello you\n"),
     ] {
         let agent = Server::new(move |_| Reply::http(200, "", body));
@@ -162,4 +163,23 @@ fn the_retell_recipe_opens_a_chat_first() {
         json!([column(&call, "agent", "text"), column(&call, "tool", "name")]),
         json!([["chat1", "chat1"], ["find", "find"]])
     );
+}
+
+#[test]
+fn tokens_are_kept_as_they_came_and_a_stream_must_reach_its_end() {
+    let (plain, marked) = (
+        "format = 'sse'\nreply.text = '$'",
+        "format = 'json-lines'\nreply = { text = '$.t', done = '$.end' }",
+    );
+    for (more, body, end) in [
+        (plain, "data: $\n\ndata: 89.50\n\n", "caller_hung_up"),
+        (marked, "{\"t\":\"$89\"}\n{\"t\":\".50\",\"end\":true}", "caller_hung_up"),
+        (marked, "{\"t\":\"$89.50\"}", "agent_error"),
+    ] {
+        let call = api(&Server::new(move |_| Reply::http(200, "", body)), more, &["hi"])
+            .run("")
+            .calls()
+            .remove(0);
+        assert_eq!(json!([column(&call, "agent", "text"), call["end"]]), json!([["$89.50"], end]));
+    }
 }

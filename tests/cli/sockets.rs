@@ -186,3 +186,33 @@ fn realtime_takes_a_prompt_and_hands_back_its_tools() {
         json!([["Be kind{\"success\":true}"], ["canned"], 5])
     );
 }
+
+#[test]
+fn the_rest_of_an_interrupted_reply_is_not_taken_for_the_next() {
+    let agent = Socket::serve(|socket| {
+        socket.next()?;
+        socket.send(json!({"t": "one"}))?;
+        socket.next()?;
+        [json!({"t": "stale", "end": true}), json!({"t": "two", "end": true})]
+            .into_iter()
+            .try_for_each(|frame| socket.send(frame))?;
+        socket.next().map(drop)
+    });
+    let more =
+        "tools = 'sandboxed'\nsay.say = '{{ line }}'\nreply = { text = '$.t', done = '$.end' }";
+    let call = call("websocket", agent, more, "'a', { say = 'b', interrupt_after = '10ms' }");
+    assert_eq!(column(&call, "agent", "text"), json!(["one", "two"]));
+}
+
+#[test]
+fn a_tool_that_was_begun_is_recorded_although_the_socket_closes() {
+    let agent = Socket::serve(|socket| {
+        socket.send(json!({"response_id": 0, "content": "Hi", "content_complete": true}))?;
+        socket.next()?;
+        socket.send(json!({"response_type": "tool_call_invocation", "tool_call_id": "t", "name": "book", "arguments": "{}"}))
+    });
+    assert_eq!(
+        column(&call("retell", agent, "tools = 'sandboxed'", "'one'"), "tool", "name"),
+        json!(["book"])
+    );
+}

@@ -20,6 +20,10 @@ fn a_reported_write_that_we_did_not_answer_stops_everything() {
     assert_eq!(agent.requests().len(), 4);
     project.ringers(&format!("grade {}", run.folder)).exits(3).says("tripwire");
     project
+        .ringers(&format!("run --resume {}", run.folder))
+        .exits(2)
+        .says("the tripwire stopped it");
+    project
         .run("--set agent.tools=sandboxed --set 'agent.body.line=report book'")
         .exits(0)
         .says("4 only observed");
@@ -65,4 +69,18 @@ fn inline_any_tool_call_is_proof_enough() {
         1
     );
     project.run("b").exits(0);
+}
+
+#[test]
+fn neither_the_probe_nor_an_undeclared_read_proves_that_writes_come_to_us() {
+    let (project, _agent) = wired("");
+    let project = project.scenario(
+        "a",
+        script(&["GET /customers/1?call=ID", "POST /tools/getCustomer?call=ID", CLAIM], ""),
+    );
+    project
+        .run("--set 'gateway.probe=POST /tools/book?call=ID'")
+        .exits(3)
+        .says("the probe caused the write book")
+        .says("claimed a booking");
 }

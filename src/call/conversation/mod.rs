@@ -24,6 +24,8 @@ use crate::seed::Seed;
 use crate::template::Scope;
 use crate::tools::Resolver;
 
+const MOST_UNHEARD: usize = 64 << 10;
+
 type Step = ControlFlow<End>;
 
 pub struct Conversation<'a> {
@@ -46,6 +48,10 @@ pub struct Conversation<'a> {
     /// How the call ends once the agent has had this turn.
     ending: Option<End>,
     tools: Tools,
+    /// Set once the caller has gone, while trailing tool calls and words may yet come.
+    lingering: Option<(End, Instant)>,
+    /// Speech that was cut off, which may still tell of a write.
+    unheard: String,
 }
 
 struct Thought {
@@ -100,6 +106,8 @@ impl<'a> Conversation<'a> {
             last_line: None,
             after_farewell: false,
             ending: None,
+            lingering: None,
+            unheard: String::new(),
         });
         match dialled.opening {
             Opening::Caller => this.think(),
@@ -126,7 +134,9 @@ impl<'a> Conversation<'a> {
                         self.on_alarm(due)
                     }
                 };
-                if let Break(end) = step {
+                if let Break(end) = step
+                    && !self.lingers(end)
+                {
                     return Poll::Ready(end);
                 }
             }
@@ -134,11 +144,29 @@ impl<'a> Conversation<'a> {
         .await;
         self.line.send(Signal::HangUp);
         self.finish_tools();
+        self.weigh_unheard();
         let Self { venue, mut call, details, resolver, start, .. } = *self;
         (call.end, call.state, call.duration_ms) =
             (end, resolver.into_state(), Some(millis(start.elapsed())));
         call.crosstalk = Some(venue.watch.review(&call, details));
         call
+    }
+
+    /// Whether the line stays open a moment more, now that the call has come to `end`.
+    fn lingers(&mut self, end: End) -> bool {
+        let lingers = self.lingering.is_none()
+            && !self.venue.linger.is_zero()
+            && matches!(end, End::CallerHungUp | End::MaxTurns);
+        if lingers {
+            (self.ending, self.thinking, self.lingering) =
+                (Some(end), None, Some((end, Instant::now() + self.venue.linger)));
+        }
+        lingers
+    }
+
+    /// How the call has ended, if it only lingers and the agent is not speaking.
+    fn has_ended(&self) -> Option<(End, Instant)> {
+        self.lingering.filter(|_| self.turn.is_none())
     }
 
     fn poll_parties(&mut self, context: &mut Context) -> Poll<Step> {
@@ -154,6 +182,11 @@ impl<'a> Conversation<'a> {
     }
 
     fn on_event(&mut self, event: LineEvent, at: Instant) -> Step {
+        if let (Some((end, _)), LineEvent::Fault(_) | LineEvent::CallEnded { .. }) =
+            (self.has_ended(), &event)
+        {
+            return Break(end);
+        }
         match event {
             LineEvent::Delivered => {
                 let is_line = self.turn.as_mut().is_some_and(|turn| turn.deliver(at));
@@ -165,6 +198,9 @@ impl<'a> Conversation<'a> {
             }
             LineEvent::Speech(words) => self.turn_at(at).hear(&words, at),
             LineEvent::Retracted(bytes) => self.turn_at(at).retract(bytes),
+            LineEvent::Unheard(words) => {
+                self.unheard.extend((self.unheard.len() < MOST_UNHEARD).then_some(words))
+            }
             LineEvent::TurnEnded => return self.on_turn_ended(at),
             LineEvent::Listening => {
                 self.turn.take_if(|turn| turn.text().is_empty());
@@ -194,6 +230,9 @@ impl<'a> Conversation<'a> {
     }
 
     fn cut(&mut self) -> Step {
+        if let Some((end, _)) = self.has_ended() {
+            return Break(end);
+        }
         self.fail(
             Fault::new(Party::Harness, FaultKind::Interrupted, "the run was stopped"),
             Instant::now(),
@@ -206,6 +245,7 @@ impl<'a> Conversation<'a> {
 
     fn close_turn(&mut self, closing: Closing, at: Instant) {
         self.settle_reports();
+        self.weigh_unheard();
         if let Some(turn) = self.turn.take() {
             self.weigh_claims(turn.text());
             self.call.events.push(Event::Agent(turn.close(closing, at, self.start)));
@@ -313,6 +353,9 @@ impl<'a> Conversation<'a> {
     }
 
     fn next_alarm(&self) -> Option<Instant> {
+        if let Some((_, due)) = self.has_ended() {
+            return Some(due).filter(|_| self.tools.is_idle());
+        }
         self.turn
             .as_ref()?
             .deadline(self.venue.agent.timeout)
@@ -324,7 +367,9 @@ impl<'a> Conversation<'a> {
 
     fn on_alarm(&mut self, due: Instant) -> Step {
         let now = Instant::now();
-        if let Some(transferred) =
+        if let Some((end, _)) = self.has_ended() {
+            return Break(end);
+        } else if let Some(transferred) =
             self.tools.is_parting().filter(|_| self.tools.parting_due() == Some(due))
         {
             return self.agent_ends_call(transferred, now);

@@ -74,8 +74,11 @@ impl Tools {
 
     /// The other tools are answered first.
     pub fn parting_due(&self) -> Option<Instant> {
-        let is_idle = self.waiting.as_ref().is_none_or(FuturesUnordered::is_empty);
-        self.parting.filter(|_| is_idle).map(|(_, due)| due)
+        self.parting.filter(|_| self.is_idle()).map(|(_, due)| due)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.waiting.as_ref().is_none_or(FuturesUnordered::is_empty)
     }
 }
 
@@ -193,6 +196,9 @@ impl Conversation<'_> {
     pub(super) fn finish_tools(&mut self) {
         let late: Vec<_> =
             self.tools.extension.iter_mut().flat_map(|extension| extension.close()).collect();
+        for (name, args) in self.line.take_running_tools() {
+            self.on_tool_seen(name, args, Value::Null, Instant::now());
+        }
         late.into_iter().for_each(|request| self.on_request(*request));
         self.settle_reports();
         let (agent, events) = (&self.venue.agent, &self.call.events);

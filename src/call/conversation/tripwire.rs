@@ -14,9 +14,16 @@ impl Conversation<'_> {
             tool.access == Access::Write && self.venue.agent.routing != Routing::Sandboxed
         }) {
             self.trip(format!(
-                "the agent reported the write {}, which did not come to Ringers and may have been real. Point that tool at Ringers, or declare it a read if it is one",
+                "the agent reported the write {}, which did not come to Ringers and may have been real. Point that tool at Ringers, under that same name, or declare it a read if it is one",
                 tool.name
             ));
+        }
+    }
+
+    pub(super) fn weigh_unheard(&mut self) {
+        let words = std::mem::take(&mut self.unheard);
+        if !words.is_empty() {
+            self.weigh_claims(&words);
         }
     }
 
@@ -33,9 +40,9 @@ impl Conversation<'_> {
         // What the scenario or a mock has told it needs no write of its own.
         let was_told = |claim: &Claim| {
             let tools = call.history.iter().chain(&call.events).filter_map(Event::as_tool);
-            tools.filter(|tool| tool.tier != Tier::Observed).any(|tool| match tool.access {
-                Access::Write => true,
-                Access::Read => claim.may_describe && shows(tool, claim, call.today),
+            tools.filter(|tool| tool.tier != Tier::Observed).any(|tool| {
+                toolbox.is_plainly_a_write(&tool.name)
+                    || (claim.may_describe && shows(tool, claim, call.today))
             })
         };
         let deed =

@@ -1,6 +1,6 @@
 //! Which live call a tool request belongs to. It never guesses.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
 
@@ -16,6 +16,7 @@ use crate::tools::ToolOutcome;
 const FEWEST_DIGITS: usize = 6;
 /// Requests that matched no call are kept for showing up to this many, and after that only counted.
 const MOST_KEPT: usize = 1000;
+const MOST_ENDED: usize = 20_000;
 const UNMATCHED: &str = "Ringers cannot tell which test call this belongs to, so it did nothing; pass X-Ringers-Call on";
 
 pub struct ToolRequest {
@@ -34,6 +35,12 @@ pub(super) struct Clues {
     pub theirs: Vec<String>,
 }
 
+impl Clues {
+    fn all(&self) -> impl Iterator<Item = &String> {
+        self.ours.iter().chain(&self.theirs)
+    }
+}
+
 type Inbox = mpsc::UnboundedSender<Box<ToolRequest>>;
 
 #[derive(Default)]
@@ -46,6 +53,8 @@ struct Book {
     by_id: HashMap<String, BTreeSet<u64>>,
     by_number: HashMap<String, BTreeSet<u64>>,
     opened: u64,
+    /// The ids of calls that have ended, the latest first. When that set is full, the other is let go.
+    ended: [HashSet<String>; 2],
     /// Gets every request, when there are no calls to tell apart.
     catch_all: Option<Inbox>,
     unmatched: Vec<(String, Value)>,
@@ -123,9 +132,7 @@ impl Directory {
         };
         let ToolRequest { name, args, reply, .. } = *request;
         // One that names a call which has ended was none of the live ones'.
-        if !clues.ours.iter().any(|id| is_session(id))
-            || clues.ours.iter().any(|id| book.by_id.contains_key(id))
-        {
+        if !book.knows(clues) || clues.all().any(|id| book.by_id.contains_key(id)) {
             book.doubts += 1;
             let doubts = book.doubts;
             if book.last_doubt.len() < MOST_KEPT || book.last_doubt.contains_key(&name) {
@@ -146,15 +153,16 @@ fn is_session(id: &str) -> bool {
 }
 
 impl Book {
-    fn find(&self, args: &Value, Clues { ours, theirs }: &Clues) -> Option<&Inbox> {
-        let mut calls: BTreeSet<_> = ours
-            .iter()
-            .chain(theirs)
-            .filter_map(|id| self.by_id.get(id))
-            .flatten()
-            .take(16)
-            .collect();
-        if calls.is_empty() && !ours.iter().any(|id| is_session(id)) {
+    /// Whether they name a call of ours, live or ended.
+    fn knows(&self, clues: &Clues) -> bool {
+        clues.ours.iter().any(|id| is_session(id))
+            || clues.all().any(|id| self.ended.iter().any(|ids| ids.contains(id)))
+    }
+
+    fn find(&self, args: &Value, clues: &Clues) -> Option<&Inbox> {
+        let mut calls: BTreeSet<_> =
+            clues.all().filter_map(|id| self.by_id.get(id)).flatten().take(16).collect();
+        if calls.is_empty() && !self.knows(clues) {
             let numbers =
                 leaves(args).flat_map(|(_, leaf)| [key(&plain(leaf)), phone_key(&plain(leaf))]);
             calls = numbers
@@ -198,6 +206,10 @@ impl Drop for Extension {
     fn drop(&mut self) {
         let book = &mut *self.directory.book();
         book.calls.remove(&self.number);
+        if book.ended[0].len() >= MOST_ENDED {
+            book.ended[1] = std::mem::take(&mut book.ended[0]);
+        }
+        book.ended[0].extend(self.ids.iter().cloned());
         for (index, keys) in [(&mut book.by_id, &self.ids), (&mut book.by_number, &self.numbers)] {
             for key in keys {
                 if index

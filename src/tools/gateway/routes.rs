@@ -16,20 +16,22 @@ pub struct Routes(BTreeMap<String, Router<String>>);
 
 impl Routes {
     pub fn add(&mut self, tool: &str, setting: Setting) {
-        setting.parse(|route| {
-            let parts =
-                route.split_once(' ').map(|(method, path)| (method.to_uppercase(), path.trim()));
-            let parts = parts.filter(|(method, path)| {
-                METHODS.contains(&&**method) && path.starts_with('/') && !path.contains('?')
-            });
-            let (method, path) =
-                parts.ok_or("write a method and a path, as in \"POST /customers/{id}/jobs\"")?;
-            self.0
-                .entry(method)
-                .or_default()
-                .insert(path.trim_end_matches('/').to_owned() + "/", tool.into())
-                .map_err(|error| error.to_string())
+        setting.parse(|route| self.insert(tool, route));
+    }
+
+    pub fn insert(&mut self, tool: &str, route: &str) -> Result<(), String> {
+        let parts =
+            route.split_once(' ').map(|(method, path)| (method.to_uppercase(), path.trim()));
+        let parts = parts.filter(|(method, path)| {
+            METHODS.contains(&&**method) && path.starts_with('/') && !path.contains('?')
         });
+        let (method, path) =
+            parts.ok_or("write a method and a path, as in \"POST /customers/{id}/jobs\"")?;
+        self.0
+            .entry(method)
+            .or_default()
+            .insert(path.trim_end_matches('/').to_owned() + "/", tool.into())
+            .map_err(|error| error.to_string())
     }
 
     /// The tool, and the arguments that are in the path.

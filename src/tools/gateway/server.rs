@@ -22,6 +22,8 @@ use super::directory::{Clues, Directory};
 use super::{GatewaySettings, mcp, platforms};
 use crate::tools::Toolbox;
 
+/// An agent's key for its real backend is no argument, and must not reach the record.
+const CREDENTIALS: [&str; 5] = ["apikey", "accesstoken", "authtoken", "clientsecret", "secret"];
 const LARGEST_BODY: usize = 1 << 20;
 
 /// It stops when this is dropped.
@@ -74,6 +76,9 @@ impl Door {
             return refuse(StatusCode::PAYLOAD_TOO_LARGE, "the body is over the limit of 1 MiB");
         };
         let mut query = form(head.uri.query().unwrap_or_default().as_bytes());
+        query.retain(|name, _| {
+            !CREDENTIALS.contains(&&*name.to_lowercase().replace(['-', '_'], ""))
+        });
         let named = query.shift_remove("call").and_then(|id| id.as_str().map(String::from));
         let headers = |names: &[&str]| {
             names
