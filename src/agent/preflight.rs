@@ -7,6 +7,8 @@ use super::{Dialled, LineEvent, Opening, Protocol, Signal, Unready};
 use crate::record::{Fault, FaultKind};
 use crate::template::Scope;
 
+const WORDLESS: &str = "the agent's answer to \"Hello.\" held no words; if it has an agent.reply.text, check that path";
+
 pub async fn greet(
     protocol: &(impl Protocol + ?Sized),
     scope: &Scope,
@@ -17,7 +19,7 @@ pub async fn greet(
         is_passing,
     };
     match tokio::time::timeout(patience, first_sign(protocol, scope)).await {
-        Ok(Ok(())) => Ok(Vec::new()),
+        Ok(Ok(notes)) => Ok(notes),
         Ok(Err(Fault { kind, message, .. })) => {
             let is_unwell = message.starts_with("HTTP 5") || message.starts_with("HTTP 429");
             let is_shut_out = kind == FaultKind::Account
@@ -36,7 +38,10 @@ pub async fn greet(
     }
 }
 
-async fn first_sign(protocol: &(impl Protocol + ?Sized), scope: &Scope) -> Result<(), Fault> {
+async fn first_sign(
+    protocol: &(impl Protocol + ?Sized),
+    scope: &Scope,
+) -> Result<Vec<String>, Fault> {
     use LineEvent::{CallEnded, Listening, Speech, ToolAsked, TurnEnded};
     let Dialled { mut line, opening } = protocol.dial(scope, &[])?;
     let mut next = matches!(opening, Opening::Caller).then_some(Listening);
@@ -50,5 +55,5 @@ async fn first_sign(protocol: &(impl Protocol + ?Sized), scope: &Scope) -> Resul
         next = Some(poll_fn(|context| line.poll_event(context)).await.1);
     }
     line.send(Signal::HangUp);
-    Ok(())
+    Ok(matches!(next, Some(TurnEnded)).then(|| WORDLESS.into()).into_iter().collect())
 }

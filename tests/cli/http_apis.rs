@@ -183,3 +183,9 @@ fn tokens_are_kept_as_they_came_and_a_stream_must_reach_its_end() {
         assert_eq!(json!([column(&call, "agent", "text"), call["end"]]), json!([["$89.50"], end]));
     }
 }
+
+#[test]
+fn a_path_that_finds_no_words_is_warned_of() {
+    let agent = Server::new(|_| Reply::json(200, json!({"answer": "Hi"})));
+    api(&agent, "reply.text = '$.text'", &["hi"]).ringers("check --connect").says("held no words");
+}
