@@ -110,7 +110,7 @@ test("a link opens a transcript, and a passing call goes beside it", async (cont
   await page.getByText("Put a passing call beside it").click();
   await page.locator("dialog.wide").waitFor();
   assert.deepEqual(await page.locator("dialog h2 .pill").allInnerTexts(), ["fail", "pass"]);
-  assert.match(await page.locator(".parts").innerText(), /bookAppointment/);
+  assert.match((await page.locator(".parts").allInnerTexts()).join("|"), /Goodbye[^]*\|[^]*bookAppointment/);
   await picture(page, "side-by-side", false);
 });
 
