@@ -67,9 +67,5 @@ pub fn comparison_page(compared: &Compared) -> Result<String, FolderError> {
         mended => comparison.flipped[1].len(),
         most_flips => MOST_FLIPS,
     };
-    Ok(render(
-        "compare.html",
-        values,
-        &format!(r#"{{"grid":[],"calls":{}}}"#, sample::as_list(&transcripts)),
-    ))
+    Ok(render("compare.html", values, "[]", transcripts))
 }

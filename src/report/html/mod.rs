@@ -20,8 +20,10 @@ const TEMPLATES: [(&str, &str); 3] = [
     ("compare.html", include_str!("compare.html")),
 ];
 
-/// `data` is JSON for the script, which puts all of it on the page as text.
-fn render(template: &str, values: Value, data: &str) -> String {
+const DATA_OPENS: &str = r#"<script id="data" type="application/json">"#;
+
+/// `grid` and `transcripts` are JSON for the script, which puts all of it on the page as text.
+fn render(template: &str, values: Value, grid: &str, transcripts: Vec<(u64, String)>) -> String {
     let mut environment = Environment::new();
     // Their names turn on HTML escaping.
     TEMPLATES.into_iter().for_each(|(name, source)| {
@@ -34,21 +36,26 @@ fn render(template: &str, values: Value, data: &str) -> String {
     environment.add_filter("grouped", super::text::grouped);
     environment.add_filter("brief", super::text::brief);
     let raw = |text: &str| Value::from_safe_string(text.into());
-    // Nothing in a script element is escaped, so the data must not be able to close it.
-    let data = ['<', '>', '&'].iter().fold(data.to_owned(), |data, mark| {
-        data.replace(*mark, &format!("\\u{:04x}", *mark as u32))
-    });
     let values = context! {
         style => raw(include_str!("page.css")),
         script => raw(SCRIPT),
         script_hash => raw(&BASE64_STANDARD.encode(digest(&SHA256, SCRIPT.as_bytes()))),
-        data => raw(&data),
         ..values
     };
-    printable(
-        &environment
-            .get_template(template)
-            .and_then(|page| page.render(values))
-            .expect("our own template"),
-    )
+    let frame = environment.get_template(template).and_then(|page| page.render(values));
+    let frame = printable(&frame.expect("our own template"));
+    let (before, after) = frame.split_once(DATA_OPENS).expect("the layout has it");
+    // The transcripts are most of the page, so they are copied once.
+    let size: usize = transcripts.iter().map(|(_, json)| json.len() + 1).sum();
+    let mut page = String::with_capacity(frame.len() + grid.len() + size + size / 8);
+    page.extend([before, DATA_OPENS, r#"{"grid":"#, &in_script(&printable(grid)), r#","calls":["#]);
+    for (nth, (_, json)) in transcripts.into_iter().enumerate() {
+        page.extend([if nth == 0 { "" } else { "," }, &in_script(&printable(&json))]);
+    }
+    page + "]}" + after
+}
+
+/// Nothing in a script element is escaped, so the data must not be able to close it.
+fn in_script(json: &str) -> String {
+    json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026")
 }

@@ -39,11 +39,7 @@ pub fn run_page(
         let lines = cells.iter().enumerate().filter(|(_, cell)| sampled.contains(&cell.line.into()));
         json!({"verdicts": verdicts, "lines": lines.map(|(at, cell)| (at, cell.line)).collect::<BTreeMap<_, _>>()})
     });
-    let data = format!(
-        r#"{{"grid":{},"calls":{}}}"#,
-        grid.collect::<serde_json::Value>(),
-        sample::as_list(&transcripts)
-    );
+    let grid_json = grid.collect::<serde_json::Value>().to_string();
 
     let rows = scenarios.iter().enumerate().map(|(at, (id, scenario))| {
         let failing = summary.failures.iter().find(|failure| *failure.scenario == **id && failure.verdict == Verdict::Fail);
@@ -85,7 +81,7 @@ pub fn run_page(
         cells => calls.finished.min(MOST_CELLS),
         show => commands.show("CALL"),
     };
-    Ok(render("run.html", values, &data))
+    Ok(render("run.html", values, &grid_json, transcripts))
 }
 
 /// Lines of the record: the calls that the page points to, then failures, then the rest. Scenarios take turns.

@@ -72,7 +72,3 @@ fn trim(json: &mut Value) {
         _ => {}
     }
 }
-
-pub fn as_list<'a>(transcripts: impl IntoIterator<Item = &'a (u64, String)>) -> String {
-    format!("[{}]", transcripts.into_iter().map(|(_, json)| &**json).collect::<Vec<_>>().join(","))
-}
