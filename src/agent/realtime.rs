@@ -167,9 +167,11 @@ impl Talk for Call {
 
     fn receive(&mut self, frame: Value, out: &mut Outbox) {
         match frame["type"].as_str().unwrap_or_default() {
-            "response.output_text.delta" | "response.text.delta" if !self.is_cancelled => {
+            "response.output_text.delta" | "response.text.delta" => {
                 let words = frame["delta"].as_str().unwrap_or_default();
-                if std::mem::replace(&mut self.has_words, true) {
+                if self.is_cancelled {
+                    out.event(LineEvent::Unheard(words.into()))
+                } else if std::mem::replace(&mut self.has_words, true) {
                     out.speech(words)
                 } else {
                     out.sentence(words)

@@ -17,10 +17,15 @@ use super::mapping::message;
 use super::{Dialled, Line, LineEvent, Opening, Signal};
 use crate::http::{HttpError, WebSocket};
 use crate::record::{Fault, FaultKind};
+use crate::spoken::filler::ends_in_filler;
 use crate::spoken::{plain, unwrapped};
 
 /// How long an agent that had seemed done has to go on, once a tool has answered it.
 const AFTER_TOOL: Duration = Duration::from_secs(3);
+/// The same, once it has said "One moment."
+const AFTER_FILLER: Duration = Duration::from_secs(10);
+/// Bytes of speech that are enough to hold a filler.
+const LAST_WORDS: usize = 160;
 /// How long an agent that may or may not greet has to begin.
 pub const GREETING_WAIT: Duration = Duration::from_secs(2);
 /// What an agent may say in one turn, which is as much as in one reply over HTTP.
@@ -47,6 +52,8 @@ pub struct Outbox {
     /// When the turn ends if nothing more comes, and when it is then taken to have ended.
     quiet: Option<(Instant, Instant)>,
     spoken: usize,
+    /// The end of the turn so far, unless it has been waited on already.
+    last_words: String,
     /// The caller has spoken, so that a turn with no words is a silence.
     is_owed: bool,
     /// Tools that the agent is running itself: its id for each, the name and the arguments.
@@ -61,9 +68,15 @@ impl Outbox {
 
     pub fn event(&mut self, event: LineEvent) {
         match &event {
-            LineEvent::Speech(words) => self.spoken += words.len(),
+            LineEvent::Speech(words) => {
+                self.spoken += words.len();
+                let kept = &mut self.last_words;
+                *kept += &words[words.ceil_char_boundary(words.len().saturating_sub(LAST_WORDS))..];
+                kept.drain(..kept.ceil_char_boundary(kept.len().saturating_sub(LAST_WORDS)));
+            }
             LineEvent::TurnEnded | LineEvent::Listening => {
-                (self.quiet, self.spoken, self.is_owed) = (None, 0, false)
+                (self.quiet, self.spoken, self.is_owed) = (None, 0, false);
+                self.last_words.clear();
             }
             LineEvent::ToolAsked { .. } => self.quiet = None,
             _ => {}
@@ -155,6 +168,7 @@ pub fn dial<T: Talk>(
         now,
         quiet: None,
         spoken: 0,
+        last_words: String::new(),
         is_owed: false,
         running: Vec::new(),
         heartbeat: None,
@@ -252,6 +266,9 @@ impl<T: Talk> SocketLine<T> {
         }
         ready!(self.alarm.poll_unpin(context));
         match quiet.filter(|(ends, _)| *ends == due) {
+            Some((_, ended)) if ends_in_filler(&std::mem::take(&mut self.out.last_words)) => {
+                self.out.quiet = Some((ended + AFTER_FILLER, ended));
+            }
             Some((_, ended)) => {
                 self.out.now = ended;
                 self.out.end_turn();

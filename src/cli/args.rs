@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use http::{HeaderName, HeaderValue};
 
 use super::placing::{CapacityArgs, LimitArgs, MarginArgs, RunArgs};
 use crate::project::Overlays;
@@ -70,6 +71,9 @@ pub enum Command {
         /// Draft mocks from OpenAI tool JSON, an OpenAPI document or an MCP server
         #[arg(long, value_name = "FILE_OR_URL")]
         tools: Option<String>,
+        /// Send this with the request for --tools, as in 'Authorization: Bearer KEY' (repeatable)
+        #[arg(long, value_name = "NAME: VALUE", requires = "tools", value_parser = parse_header)]
+        header: Vec<(HeaderName, HeaderValue)>,
     },
     /// Serve the mocks alone, to wire an agent up by hand
     #[command(after_help = "Example: ringers gateway --set gateway.listen=127.0.0.1:9000")]
@@ -158,6 +162,13 @@ pub enum Command {
         #[arg(long, conflicts_with = "call")]
         all: bool,
     },
+}
+
+fn parse_header(text: &str) -> Result<(HeaderName, HeaderValue), &'static str> {
+    let parsed = text
+        .split_once(':')
+        .and_then(|(name, value)| name.trim().parse().ok().zip(value.trim().parse().ok()));
+    parsed.ok_or("write a name, a colon and a value")
 }
 
 impl From<Common> for Context {

@@ -42,11 +42,13 @@ async fn dispatch(cli: Cli) -> Result<Exit, Stop> {
             workflow::serve_demo(&context, port, gateway).await
         }
         Command::Demo { run, .. } => workflow::demo(&context, run.into()).await,
-        Command::Init { folder, tools } => {
+        Command::Init { folder, tools, header } => {
             let context =
                 workflow::Context { dir: context.dir.join(folder.unwrap_or_default()), ..context };
             match tools {
-                Some(source) => workflow::draft_mocks(&context, &source).await,
+                Some(source) => {
+                    workflow::draft_mocks(&context, &source, header.into_iter().collect()).await
+                }
                 None => workflow::init(&context),
             }
         }

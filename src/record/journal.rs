@@ -82,6 +82,13 @@ impl Journal {
         Ok(Self { calls: calls?, grades: grades?, notes: notes?, cut: None, _lock: lock })
     }
 
+    /// As [`Self::draft`], for a journal that is in use.
+    pub fn start_over(&mut self) -> Result<(), FolderError> {
+        self.sync()?;
+        self.cut = None;
+        self.files().try_for_each(|lines| Lines::draft(lines.path.clone()).map(|new| *lines = new))
+    }
+
     /// Puts what has been written in place. Later lines are appended to it.
     pub fn commit(&mut self) -> Result<(), FolderError> {
         self.sync()?;

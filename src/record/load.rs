@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
 /// Calls at once, unless a rate or a number is given.
@@ -148,12 +149,21 @@ impl std::fmt::Display for Shard {
 pub enum Note {
     Dropped(Dropped),
     Vitals(Vitals),
-    /// A request to the gateway that matched no call.
-    Unmatched {
-        at_ms: f64,
-        name: String,
-        args: serde_json::Value,
-    },
+    Unmatched(Stray),
+}
+
+/// A request to the gateway that no live call took.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stray {
+    pub at_ms: f64,
+    pub name: String,
+    pub args: Value,
+    #[serde(default)]
+    pub result: Value,
+    #[serde(default)]
+    pub is_write: bool,
+    /// Of the ended call that it named, to which it is added when the run ends.
+    pub session: Option<String>,
 }
 
 /// An arrival that could not start.

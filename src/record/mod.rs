@@ -21,7 +21,7 @@ pub use grade::{Accuracy, CheckResult, Grade, Judgement, Outcome, Poll, Verdict,
 pub use identity::Identity;
 pub use journal::{Journal, NewGrades};
 pub use load::{
-    Arrivals, CallId, DropCause, Dropped, Load, Note, Pattern, Shard, Size, Stage,
+    Arrivals, CallId, DropCause, Dropped, Load, Note, Pattern, Shard, Size, Stage, Stray,
     USUAL_CONCURRENCY, Vitals,
 };
 pub use manifest::{

@@ -4,6 +4,7 @@ pub mod amounts;
 pub mod cards;
 pub mod claims;
 pub mod dates;
+pub mod filler;
 
 use std::borrow::Cow;
 use std::ops::Range;

@@ -107,6 +107,13 @@ impl GateResult {
         {
             self.doubts.push("the run did not last its whole duration".into());
         }
+        let has_checks = manifest.scenarios.values().any(|plan| !plan.checks.is_empty());
+        // Such a write may be from a call that had already ended, and passed.
+        if let (count @ 1.., true) = (summary.writes.unmatched, has_checks) {
+            self.doubts.push(format!(
+                "{count} of the writes at the gateway named no call, so no check saw them; pass X-Ringers-Call on"
+            ));
+        }
         let ungraded: Vec<_> = (manifest.scenarios.iter())
             .filter(|(id, plan)| {
                 // A shard may well get none of a scenario's calls.

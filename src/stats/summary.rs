@@ -154,6 +154,8 @@ pub struct Writes {
     pub blocked: u64,
     /// Those that the agent ran itself.
     pub observed: u64,
+    /// Those that came to the gateway for no call that we know, and were refused.
+    pub unmatched: u64,
 }
 
 #[derive(Serialize)]

@@ -17,8 +17,8 @@ use super::summary::{
 };
 use super::{CheckCounts, Rate, ScenarioSummary, checks, gate};
 use crate::record::{
-    Access, Call, End, Event, Grade, Manifest, Measure, Note, Price, Source, Tier, Tokens, Usage,
-    Verdict,
+    Access, Call, End, Event, Grade, Manifest, Measure, Note, Price, Source, Stray, Tier, Tokens,
+    Usage, Verdict,
 };
 
 /// The calls that get a cell in the report's grid.
@@ -88,7 +88,8 @@ impl Tally {
 
     pub fn note(&mut self, note: &Note) {
         self.harness.note(note);
-        if let Note::Unmatched { name, .. } = note {
+        if let Note::Unmatched(Stray { name, is_write, .. }) = note {
+            self.writes.unmatched += u64::from(*is_write);
             let has_room =
                 self.unmatched.len() < MOST_UNMATCHED_NAMES || self.unmatched.contains_key(name);
             *self

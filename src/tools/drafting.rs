@@ -16,6 +16,8 @@ pub struct Draft {
     pub text: String,
     pub tools: Vec<String>,
     pub likely_reads: Vec<String>,
+    /// As a `tools_file` has them, unless they came as paths.
+    pub definitions: Vec<Value>,
 }
 
 struct Tool<'a> {
@@ -23,6 +25,7 @@ struct Tool<'a> {
     output: Option<&'a Value>,
     /// The list itself says that it only reads, which is a claim and no more.
     claims_to_read: bool,
+    definition: Option<Value>,
 }
 
 /// Every tool is a write in it. Nothing, if `document` lists none.
@@ -33,8 +36,10 @@ pub fn draft(document: &Value) -> Option<Draft> {
             .into(),
         tools: Vec::new(),
         likely_reads: Vec::new(),
+        definitions: Vec::new(),
     };
-    for (name, Tool { route, output, claims_to_read }) in tools {
+    for (name, Tool { route, output, claims_to_read, definition }) in tools {
+        draft.definitions.extend(definition);
         let quoted = Value::from(&*name);
         draft.text += &format!("\n[tools.{quoted}]\naccess = \"write\"");
         if claims_to_read || sounds_like_a_read(&name) {
@@ -63,7 +68,11 @@ fn listed(document: &Value) -> BTreeMap<String, Tool<'_>> {
             function.get("outputSchema").or(function.get("output_schema")),
             tool["annotations"]["readOnlyHint"] == true,
         );
-        Some((function["name"].as_str()?.into(), Tool { route: None, output, claims_to_read }))
+        let name = function["name"].as_str()?;
+        let schema = ["parameters", "inputSchema", "input_schema"].iter().find_map(|key| function.get(key));
+        let description = function["description"].as_str().unwrap_or_default();
+        let definition = Some(json!({"name": name, "description": description, "parameters": schema.unwrap_or(&json!({"type": "object"}))}));
+        Some((name.into(), Tool { route: None, output, claims_to_read, definition }))
     });
     tools.collect()
 }
@@ -99,6 +108,7 @@ fn operations(document: &Value) -> BTreeMap<String, Tool<'_>> {
  Some(format!("{} {base}{path}", method.to_uppercase())).filter(|route| routes.insert("", route).is_ok()),
                 output,
                 claims_to_read: method == "get",
+ definition: None,
             };
             tools.insert(
                 own.map_or_else(|| format!("{method} {path}").to_snake_case(), String::from),

@@ -22,22 +22,25 @@ pub fn parse(bytes: &[u8]) -> Result<Value, String> {
         .map_err(|error| format!("it is neither JSON nor YAML: {error}"))
 }
 
-pub async fn fetch(url: &Url) -> Result<Value, String> {
-    let mut server = Server { url, headers: default_headers(url) };
+pub async fn fetch(url: &Url, headers: HeaderMap) -> Result<Value, String> {
+    let mut server = Server { url, headers: default_headers(url), complaint: None };
+    server.headers.extend(headers);
     let document = server
         .send(Method::GET, Bytes::new(), "application/json, application/yaml")
         .await
         .map_err(|error| error.to_string())?;
     if draft(&document).is_some() {
-        Ok(document)
-    } else {
-        server.list().await.map_err(|error| error.to_string())
+        return Ok(document);
     }
+    let tools = server.list().await.map_err(|error| error.to_string())?;
+    server.complaint.filter(|_| draft(&tools).is_none()).map_or(Ok(tools), Err)
 }
 
 struct Server<'a> {
     url: &'a Url,
     headers: HeaderMap,
+    /// Its latest refusal.
+    complaint: Option<String>,
 }
 
 impl Server<'_> {
@@ -76,6 +79,9 @@ impl Server<'_> {
         let reply = self
             .send(Method::POST, request.to_string().into(), "application/json, text/event-stream")
             .await?;
+        if let Some(message) = reply["error"]["message"].as_str() {
+            self.complaint = Some(format!("it answered {method} with: {message}"));
+        }
         Ok(reply.get("result").cloned().unwrap_or_default())
     }
 
@@ -91,6 +97,12 @@ impl Server<'_> {
         (*request.method_mut(), *request.headers_mut()) = (method.clone(), self.headers.clone());
         *request.uri_mut() = request_target(self.url).unwrap_or_default();
         let mut response = Origin::of(self.url, None).send(|| request.clone()).await?;
+        if !response.status.is_success() {
+            let help =
+                matches!(response.status.as_u16(), 401 | 403).then_some("; --header sends a key");
+            self.complaint =
+                Some(format!("it answered {}{}", response.status, help.unwrap_or_default()));
+        }
         // A server may name a session even as it refuses the GET.
         if let Some(id) =
             response.headers.get("mcp-session-id").filter(|_| response.status.is_success())

@@ -27,6 +27,10 @@ impl ToolOutcome {
         Self { result, ok: true, injected: false, fault: None }
     }
 
+    pub(super) fn canned() -> Self {
+        Self::success(json!({"success": true}))
+    }
+
     pub(super) fn error(message: &str) -> Self {
         Self { ok: false, ..Self::success(json!({"error": message})) }
     }
@@ -156,9 +160,7 @@ fn last_tier(toolbox: &Toolbox, tool: &str, args: &Value, scope: &Scope) -> (Tie
         toolbox.catalog.access(tool),
         toolbox.catalog.declaration(tool).and_then(|tool| tool.live()),
     ) {
-        (Access::Write, _) => {
-            (Tier::Canned, Timing::Now(ToolOutcome::success(json!({"success": true}))))
-        }
+        (Access::Write, _) => (Tier::Canned, Timing::Now(ToolOutcome::canned())),
         (Access::Read, Some(live)) => match live.prepare(scope) {
             Ok(request) => (Tier::Live, Timing::Later(live.clone().send(request).boxed())),
             Err(refused) => (Tier::Live, Timing::Now(refused)),

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use http::HeaderMap;
 use serde_json::json;
 use url::Url;
 
-use super::init::write_new;
+use super::writing::write_all_new;
 use super::{Context, Exit, Stop};
 use crate::http::HTTP;
 use crate::project::ROOT_FILE;
@@ -14,6 +15,7 @@ use crate::tools::{drafting, listing};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const DRAFT: &str = "mocks/drafted.toml";
+const SCHEMAS: &str = "agent/drafted-tools.json";
 /// The rest of a project, for a folder that has none.
 const SKELETON: [(&str, &str); 2] = [
     (
@@ -34,10 +36,14 @@ probe = "Can you look me up? My number is {{ caller.phone }}."  # must cause a r
     ("scenarios/first.toml", "goal = \"Ask what is on your account.\"\n"),
 ];
 
-pub async fn draft_mocks(context: &Context, source: &str) -> Result<Exit, Stop> {
+pub async fn draft_mocks(
+    context: &Context,
+    source: &str,
+    headers: HeaderMap,
+) -> Result<Exit, Stop> {
     let url = Url::parse(source).ok().filter(|url| HTTP.contains(&url.scheme()));
     let document = match &url {
-        Some(url) => tokio::time::timeout(PATIENCE, listing::fetch(url))
+        Some(url) => tokio::time::timeout(PATIENCE, listing::fetch(url, headers))
             .await
             .unwrap_or_else(|_| Err("it did not answer in time".into())),
         None => std::fs::read(source)
@@ -52,23 +58,23 @@ pub async fn draft_mocks(context: &Context, source: &str) -> Result<Exit, Stop> 
     });
     let draft =
         draft.map_err(|why| Stop::bad_input(format!("cannot draft tools from {named}: {why}")))?;
-    let skeleton = SKELETON.into_iter().filter(|_| !context.dir.join(ROOT_FILE).exists());
-    let files: Vec<_> = [(DRAFT, &*draft.text)]
-        .into_iter()
-        .chain(skeleton)
-        .map(|(name, text)| (context.dir.join(name), text))
-        .collect();
-    if let Some((taken, _)) = files.iter().find(|(path, _)| path.exists()) {
-        return Err(Stop::bad_input(format!(
-            "{} already exists, so nothing was written",
-            taken.display()
-        )));
-    }
-    for (path, text) in &files {
-        write_new(path, text.as_bytes()).map_err(|error| {
-            Stop::bad_input(format!("cannot write {}: {error}", path.display()))
-        })?;
-    }
+    let schemas =
+        (!draft.definitions.is_empty()).then(|| format!("{:#}\n", json!(draft.definitions)));
+    let setting = schemas.as_ref().map(|_| format!("tools_file = \"{SCHEMAS}\"\n"));
+    let is_new = !context.dir.join(ROOT_FILE).exists();
+    let skeleton = SKELETON.into_iter().filter(|_| is_new).map(|(name, text)| {
+        (
+            name,
+            text.replace(
+                "\n[gateway]",
+                &format!("{}\n[gateway]", setting.as_deref().unwrap_or_default()),
+            ),
+        )
+    });
+    let files = [(DRAFT, draft.text)].into_iter().chain(schemas.map(|text| (SCHEMAS, text)));
+    let files: Vec<_> =
+        files.chain(skeleton).map(|(name, text)| (context.dir.join(name), text)).collect();
+    write_all_new(&files)?;
     let paths: Vec<_> = files.iter().map(|(path, _)| path).collect();
     context.print(
         &json!({"files": paths, "tools": draft.tools, "likely_reads": draft.likely_reads}),
@@ -79,11 +85,15 @@ pub async fn draft_mocks(context: &Context, source: &str) -> Result<Exit, Stop> 
                     draft.likely_reads.join(", ")
                 )
             });
+            let hint = setting.filter(|_| !is_new).map(|setting| {
+                format!("\nFor /mcp to list their schemas, add to [agent]: {setting}")
+            });
             format!(
-                "Drafted {} in {}, all as writes.{}",
+                "Drafted {} in {}, all as writes.{}{}",
                 plural(draft.tools.len() as u64, "tool"),
                 paths[0].display(),
-                reads.unwrap_or_default()
+                reads.unwrap_or_default(),
+                hint.unwrap_or_default()
             )
         },
     );

@@ -11,7 +11,7 @@ use crate::agent::Routing;
 use crate::call::{Pauses, PlannedCall, Venue, Watch, place};
 use crate::caller::{CallerPart, Player};
 use crate::project::Project;
-use crate::record::{Access, Call, Event, Tier};
+use crate::record::{Access, Call, Event, Stray, Tier};
 use crate::schedule::Scenario;
 use crate::template::Scope;
 use crate::tools::gateway::{Serving, ToolRequest, serve};
@@ -21,6 +21,9 @@ use crate::tools::{Resolver, Timing};
 pub(super) const LINGER: Duration = Duration::from_millis(100);
 /// The same for a call that is to prove the routing.
 pub(super) const LINGER_ALONE: Duration = Duration::from_secs(1);
+
+/// How long the gateway stays open after a run's last call.
+pub(super) const AFTERMATH: Duration = Duration::from_secs(2);
 
 fn listen(project: &Project) -> Result<Serving, Stop> {
     serve(&project.gateway, project.toolbox.clone()).map_err(|error| {
@@ -101,8 +104,8 @@ fn diagnose(probe: &Call, Serving { address, directory, .. }: &Serving) -> Strin
         .filter_map(Event::as_agent)
         .filter_map(|turn| turn.text.as_deref())
         .next_back();
-    let (what, help) = match (directory.take_unmatched().first(), probe.faults.first()) {
-        (Some((tool, _)), _) => (
+    let (what, help) = match (directory.take_strays().first(), probe.faults.first()) {
+        (Some(Stray { name: tool, .. }), _) => (
             format!(
                 "a request for {tool} reached the gateway, but did not say which call it is for"
             ),

@@ -1,32 +1,19 @@
 //! `ringers init`.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::Path;
-
 use serde_json::json;
 
+use super::writing::write_all_new;
 use super::{Context, Exit, Stop, starter};
 use crate::report::plural;
 
 pub fn init(context: &Context) -> Result<Exit, Stop> {
     let mut files = starter::files();
-    if let Some(taken) = files.keys().map(|name| context.dir.join(name)).find(|path| path.exists())
-    {
-        return Err(Stop::bad_input(format!(
-            "{} already exists, so nothing was written",
-            taken.display()
-        )));
-    }
     if !context.dir.join(".gitignore").exists() {
         files.insert(".gitignore".into(), b"/runs/\n.env\n");
     }
-    for (name, contents) in &files {
-        let path = context.dir.join(name);
-        write_new(&path, contents).map_err(|error| {
-            Stop::bad_input(format!("cannot write {}: {error}", path.display()))
-        })?;
-    }
+    write_all_new(&Vec::from_iter(
+        files.iter().map(|(name, text)| (context.dir.join(name), text)),
+    ))?;
     context.print(&json!({"files": files.keys().collect::<Vec<_>>()}), || {
         let run = shlex::try_join(context.invocation().words()).unwrap_or_default();
         format!(
@@ -35,9 +22,4 @@ pub fn init(context: &Context) -> Result<Exit, Stop> {
         )
     });
     Ok(Exit::Success)
-}
-
-pub(super) fn write_new(path: &Path, contents: &[u8]) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    File::create_new(path)?.write_all(contents)
 }

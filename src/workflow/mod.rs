@@ -27,6 +27,7 @@ mod signals;
 mod starter;
 mod supervisor;
 mod vitals;
+mod writing;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::cast::{CallerChoice, Cast, cast};
-use super::gateway::{LINGER, LINGER_ALONE};
+use super::gateway::{AFTERMATH, LINGER, LINGER_ALONE};
 use super::grading::{Pass, tally_of};
 use super::preflight::{self, Rigour};
 use super::purse::Purse;
@@ -216,6 +216,13 @@ impl<'a> Operator<'a> {
                 Supervisor { switchboard, recorder, manifest, progress, grace: self.grace }
                     .watch(slots, &mut self.signals)
                     .await?;
+            }
+            if let Some(Serving { directory, .. }) = &self.gateway {
+                if manifest.state == RunState::Running {
+                    tokio::time::sleep(AFTERMATH).await;
+                }
+                recorder.note_strays(directory, *clock)?;
+                recorder.add_late_requests(folder, manifest)?;
             }
             if manifest.state == RunState::Running {
                 manifest.state = RunState::Finished;

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::init::write_new;
 use super::show::find_call;
+use super::writing::write_all_new;
 use super::{Context, Exit, Stop};
 use crate::exchange::scenario::Promotion;
 use crate::project::{Overlays, Project};
@@ -38,8 +38,7 @@ pub fn promote(context: &Context, run: &Path, id: &str) -> Result<Exit, Stop> {
 
     let name = format!("regression-{}", call.id.replace(|c: char| !c.is_alphanumeric(), "-"));
     let path = context.dir.join("scenarios").join(&name).with_extension("toml");
-    write_new(&path, text.as_bytes())
-        .map_err(|error| Stop::bad_input(format!("cannot write {}: {error}", path.display())))?;
+    write_all_new(&[(path.clone(), text)])?;
     if let Err(problems) = Project::load(context.files()?, &context.dir.join(".env"), &overlays) {
         _ = std::fs::remove_file(&path);
         return Err(Stop::bad_input(format!(

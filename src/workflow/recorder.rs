@@ -1,12 +1,17 @@
 //! Takes each finished call through masking, the checks, the record and the running totals.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::project::Project;
-use crate::record::{Call, Event, FolderError, Journal, Manifest, Note};
+use crate::record::{
+    Access, Call, Event, FolderError, Journal, Manifest, Note, RunFolder, Stray, Tier, ToolCall,
+};
 use crate::report::metrics::Metrics;
+use crate::schedule::Clock;
 use crate::settings::Secrets;
 use crate::stats::Tally;
+use crate::tools::gateway::Directory;
 
 pub struct Recorder<'a> {
     project: &'a Project,
@@ -16,6 +21,7 @@ pub struct Recorder<'a> {
     seed: u64,
     pub metrics: Option<Arc<Metrics>>,
     pub last_was_faultless: bool,
+    has_late_requests: bool,
     line: Vec<u8>,
 }
 
@@ -28,6 +34,7 @@ impl<'a> Recorder<'a> {
             seed: manifest.seed,
             metrics: None,
             last_was_faultless: false,
+            has_late_requests: false,
             line: Vec::new(),
         }
     }
@@ -52,9 +59,49 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn note(&mut self, note: &Note) -> Result<(), FolderError> {
+        self.has_late_requests |= matches!(note, Note::Unmatched(Stray { session: Some(_), .. }));
         self.tally.note(note);
         self.metrics.iter().for_each(|metrics| metrics.note(note));
         self.journal.note(note)
+    }
+
+    pub fn note_strays(&mut self, gateway: &Directory, clock: Clock) -> Result<(), FolderError> {
+        gateway.take_strays().into_iter().try_for_each(|mut stray| {
+            self.secrets().mask_json(&mut stray.args);
+            let name = self.secrets().mask(&stray.name).into();
+            self.note(&Note::Unmatched(Stray { at_ms: clock.now_ms(), name, ..stray }))
+        })
+    }
+
+    /// Writes the record again with each request that came after its call had ended, if any did.
+    pub fn add_late_requests(
+        &mut self,
+        folder: &RunFolder,
+        manifest: &Manifest,
+    ) -> Result<(), FolderError> {
+        if !self.has_late_requests {
+            return Ok(());
+        }
+        self.journal.start_over()?;
+        let judge_tokens = std::mem::replace(&mut self.tally, Tally::new(manifest)).judge_tokens;
+        (self.tally.judge_tokens, self.metrics) = (judge_tokens, None);
+        let mut late = HashMap::<String, Vec<Stray>>::new();
+        for note in folder.notes()? {
+            match note? {
+                Note::Unmatched(stray) if let Some(session) = stray.session.clone() => {
+                    late.entry(session).or_default().push(stray);
+                }
+                other => self.note(&other)?,
+            }
+        }
+        for call in folder.calls()? {
+            let mut call = call?;
+            let strays = late.remove(&*call.session).into_iter().flatten();
+            call.events.extend(strays.map(|stray| late_event(stray, call.started_ms)));
+            self.record(&mut call)?;
+        }
+        late.into_values().flatten().try_for_each(|stray| self.note(&Note::Unmatched(stray)))?;
+        self.journal.commit()
     }
 
     pub fn secrets(&self) -> &'a Secrets {
@@ -65,6 +112,19 @@ impl<'a> Recorder<'a> {
         self.line.clear();
         serde_json::to_writer(&mut self.line, call).expect("string keys only");
     }
+}
+
+fn late_event(stray: Stray, started_ms: Option<f64>) -> Event {
+    let Stray { at_ms, name, args, result, is_write, .. } = stray;
+    let (access, tier) =
+        if is_write { (Access::Write, Tier::Canned) } else { (Access::Read, Tier::Unmocked) };
+    let at_ms = started_ms.map(|start| at_ms - start);
+    Event::Tool(ToolCall {
+        at_ms,
+        result,
+        ok: Some(is_write),
+        ..ToolCall::new(name, args, access, tier)
+    })
 }
 
 /// Masks what came from outside. Ids and field names stay whole, whatever a secret happens to spell.

@@ -104,18 +104,8 @@ impl Supervisor<'_, '_> {
     }
 
     fn note_unmatched(&mut self) -> Result<(), FolderError> {
-        let (gateway, at_ms) = (&self.switchboard.venue.gateway, self.switchboard.clock.now_ms());
-        gateway.iter().flat_map(|directory| directory.take_unmatched()).try_for_each(
-            |(name, mut args)| {
-                let secrets = self.recorder.secrets();
-                secrets.mask_json(&mut args);
-                self.recorder.note(&Note::Unmatched {
-                    at_ms,
-                    name: secrets.mask(&name).into(),
-                    args,
-                })
-            },
-        )
+        let Switchboard { venue, clock, .. } = &*self.switchboard;
+        venue.gateway.as_ref().map_or(Ok(()), |gateway| self.recorder.note_strays(gateway, *clock))
     }
 
     fn react_to(&mut self, call: &Call) {

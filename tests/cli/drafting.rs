@@ -69,3 +69,27 @@ fn a_url_may_be_a_list_or_an_mcp_server() {
         );
     }
 }
+
+#[test]
+fn a_server_gets_its_key_and_its_schemas_are_kept() {
+    let server = Server::new(|request| match request.headers.get("x-key").map(String::as_str) {
+        None => Reply::http(401, "", ""),
+        Some("old") => {
+            Reply::json(200, json!({"id": 1, "error": {"message": "the key has expired"}}))
+        }
+        _ => Reply::json(
+            200,
+            json!({"tools": [{"name": "book", "inputSchema": {"required": ["day"]}}]}),
+        ),
+    });
+    let (project, init) = (Project::empty(), format!("init --tools {}", server.url()));
+    project.ringers(&init).exits(2).says("401 Unauthorized; --header");
+    project.ringers(&format!("{init} --header 'X-Key: old'")).exits(2).says("the key has expired");
+    project.ringers(&format!("{init} --header 'X-Key: new'")).exits(0);
+    project.ringers("check").exits(0);
+    assert!(project.read("ringers.toml").contains("drafted-tools.json"));
+    assert_eq!(
+        project.json("agent/drafted-tools.json")[0]["parameters"],
+        json!({"required": ["day"]})
+    );
+}

@@ -14,7 +14,7 @@ const TOOLS: &str = "
     book.route = 'POST /customers/{id}/jobs'
     cancel = {}";
 
-/// A line is `METHOD TARGET [JSON]`, in which `ID` is the call's; `LATER TARGET`; `report NAME`; or words to say back.
+/// A line is `METHOD TARGET [JSON]`, in which `ID` is the call's; `LATER TARGET MS`; `report NAME`; or words to say back.
 pub fn wired(more: &str) -> (Project, Server) {
     let gateway = free_address();
     let agent = Server::new(move |request| {
@@ -30,10 +30,10 @@ pub fn wired(more: &str) -> (Project, Server) {
                     body.first().map_or(json!({}), |body| serde_json::from_str(body).unwrap());
                 ask(gateway, &format!("{method} {target}"), "", &body).1.to_string()
             }
-            ["LATER", target] => {
-                let start = format!("POST {target}");
+            ["LATER", target, ms] => {
+                let (start, ms) = (format!("POST {target}"), ms.parse().unwrap());
                 std::thread::spawn(move || {
-                    std::thread::sleep(std::time::Duration::from_millis(20));
+                    std::thread::sleep(std::time::Duration::from_millis(ms));
                     ask(gateway, &start, "", &json!({}))
                 });
                 "Soon.".into()
@@ -153,7 +153,7 @@ fn a_write_that_trails_the_last_reply_is_still_the_calls() {
     let (project, _agent) = wired("");
     let checks = "checks = [{ name = 'none', kind = 'tool', tool = 'book', times = 0 }]";
     let project =
-        project.scenario("a", script(&["LATER /tools/book?call=ID&api_key=hush"], checks));
+        project.scenario("a", script(&["LATER /tools/book?call=ID&api_key=hush 20"], checks));
     assert_eq!(column(&project.run("").exits(1).calls()[0], "tool", "args"), json!([{}]));
 }
 
@@ -162,6 +162,24 @@ fn a_platforms_id_for_an_ended_call_is_not_matched_by_phone() {
     let (project, _agent) = wired("");
     let late = r#"POST /tools/book?call=Said {"phone": "{{ caller.phone }}"}"#;
     let project = project.scenario("a", script(&["Said"], "")).scenario("b", script(&[late], ""));
-    let summary = project.run("--set agent.reply.session=$.said").summary();
-    assert_eq!(summary["unmatched_requests"], json!({"book": 1}));
+    let calls = project.run("--set agent.reply.session=$.said").calls();
+    assert_eq!(json!([0, 1].map(|at| column(&calls[at], "tool", "name"))), json!([["book"], []]));
+}
+
+#[test]
+fn a_write_that_comes_after_its_call_has_ended_fails_that_call() {
+    let (project, _agent) = wired("");
+    let checks = "checks = [{ name = 'none', kind = 'tool', tool = 'book', times = 0 }]";
+    let project = project
+        .scenario("a", script(&["hi"], checks))
+        .scenario("b", script(&["LATER /tools/book?call=ID&day=1&day=2 600"], checks))
+        .scenario("c", script(&["LATER /tools/book 600"], checks));
+    let run = project.run("a b").exits(1).says("1 blocked");
+    assert_eq!(
+        json!(["a-0", "b-0"].map(|id| run.grade(id)["verdict"].take())),
+        json!(["pass", "fail"])
+    );
+    assert_eq!(column(&run.calls()[1], "tool", "args"), json!([{"day": ["1", "2"]}]));
+    assert_eq!(project.ringers(&format!("show {} --json", run.folder)).json(), run.summary());
+    project.run("a c").exits(3).says("1 of the writes at the gateway named no call");
 }

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use serde_json::{Value, json};
 
 use crate::puppet::column;
-use crate::support::{Project, Reply, Server, Socket, certified};
+use crate::support::{Project, Reply, Server, Socket, behind_tls};
 
 const FIND: &str = "tools.find.access = 'read'\nmocks = [{ tool = 'find', returns.n = 7 }]";
 
@@ -16,8 +16,12 @@ fn project(protocol: &str, url: &str, more: &str, script: &str) -> Project {
         .scenario("a", format!("script = [{script}]"))
 }
 
+/// Over TLS, with a private authority.
 fn call(protocol: &str, agent: SocketAddr, more: &str, script: &str) -> Value {
-    project(protocol, &format!("ws://{agent}/at"), more, script).run("").exits(0).calls().remove(0)
+    let (address, pem) = behind_tls(agent);
+    let project =
+        project(protocol, &format!("wss://{address}/at"), more, script).with("ca.pem", pem);
+    project.run("--set agent.ca_file=ca.pem").exits(0).calls().remove(0)
 }
 
 #[test]
@@ -43,20 +47,13 @@ fn a_socket_of_the_users_own_ends_its_turns_by_a_frame_or_a_pause() {
 
 #[test]
 fn a_socket_has_a_private_authority_only_if_the_project_names_it() {
-    let ((config, pem), listener) =
-        (certified("127.0.0.1"), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
-    let url = format!("wss://{}", listener.local_addr().unwrap());
-    std::thread::spawn(move || {
-        for tcp in listener.incoming().flatten() {
-            let tls = rustls::StreamOwned::new(
-                rustls::ServerConnection::new(config.clone()).unwrap(),
-                tcp,
-            );
-            let Ok(mut socket) = tungstenite::accept(tls) else { continue };
-            while socket.read().and_then(|frame| socket.send(frame)).is_ok() {}
-        }
+    let echo = Socket::serve(|socket| {
+        let frame = socket.next()?;
+        socket.send(frame).and_then(|()| socket.next().map(drop))
     });
-    let more = "tools = 'sandboxed'\nsay = '{{ line }}'\nreply = { text = '$', done = '$' }";
+    let (address, pem) = behind_tls(echo);
+    let url = format!("wss://{address}");
+    let more = "tools = 'sandboxed'\nsay.t = '{{ line }}'\nreply = { text = '$.t', done = '$.t' }";
     let project = project("websocket", &url, more, "'echo'").with("ca.pem", pem);
     project.run("").exits(3).says("certificate");
     assert_eq!(
@@ -214,5 +211,77 @@ fn a_tool_that_was_begun_is_recorded_although_the_socket_closes() {
     assert_eq!(
         column(&call("retell", agent, "tools = 'sandboxed'", "'one'"), "tool", "name"),
         json!(["book"])
+    );
+}
+
+#[test]
+fn a_filler_keeps_the_turn_through_a_pause() {
+    let agent = Socket::serve(|socket| {
+        let say = |token: &str| json!({"type": "text", "token": token, "last": true});
+        loop {
+            let asked = socket.until("type", "prompt")?["voicePrompt"].take();
+            socket.send(say("One moment, please."))?;
+            std::thread::sleep(std::time::Duration::from_millis(400));
+            socket.send(say(asked.as_str()?))?;
+        }
+    });
+    let call =
+        call("conversation-relay", agent, "tools = 'sandboxed'\nquiet = '100ms'", "'A', 'B'");
+    assert_eq!(
+        column(&call, "agent", "text"),
+        json!(["One moment, please. A", "One moment, please. B"])
+    );
+}
+
+#[test]
+fn a_claim_in_words_that_were_cut_off_still_trips_the_wire() {
+    let agent = Socket::serve(|socket| {
+        socket.until("type", "response.create")?;
+        let delta = |delta| json!({"type": "response.output_text.delta", "delta": delta});
+        socket.send(delta("Well. "))?;
+        socket.until("type", "response.cancel")?;
+        socket.send(delta("I have booked your appointment."))?;
+        loop {
+            socket.send(json!({"type": "response.done", "response": {}}))?;
+            socket.until("type", "response.create")?;
+        }
+    });
+    let script = "'a', { say = 'b', interrupt_after = '10ms' }";
+    let project = project("realtime", &format!("ws://{agent}"), "tools = 'inline'", script);
+    let tripped = project.run("--set agent.timeout=3s");
+    tripped.exits(3).says("the agent claimed a booking");
+}
+
+#[test]
+fn elevenlabs_signs_its_url_and_reports_the_tools_that_it_runs() {
+    let agent = Socket::serve(|socket| {
+        socket.send(json!({"type": "conversation_initiation_metadata"}))?;
+        socket.until("type", "user_message")?;
+        let tool = json!({"tool_name": "book", "tool_call_id": "s", "tool_type": "webhook", "is_error": false});
+        socket.send(json!({"type": "agent_tool_request", "agent_tool_request": tool}))?;
+        socket.send(json!({"type": "agent_tool_response", "agent_tool_response": tool}))?;
+        let signed = socket.request.uri().query()?.to_owned();
+        socket.send(
+            json!({"type": "agent_response", "agent_response_event": {"agent_response": signed}}),
+        )?;
+        // It waits for no result, and says no more.
+        socket.send(json!({"type": "client_tool_call", "client_tool_call": {"tool_name": "find", "tool_call_id": "t", "parameters": {}, "expects_response": false}}))?;
+        socket.until("type", "user_message").map(drop)
+    });
+    let signer = Server::new(move |_| {
+        Reply::json(200, json!({"signed_url": format!("ws://{agent}/?signed")}))
+    });
+    let url = format!("ws://{}/v1/convai/conversation?agent_id=a", signer.address);
+    let more = "tools = 'sandboxed'\nquiet = '300ms'\napi_key_env = 'KEY'";
+    let project = project("elevenlabs", &url, more, "'one'").with(".env", "KEY=eleven-key");
+    let call = project.run("").exits(0).calls().remove(0);
+    assert_eq!(
+        json!([column(&call, "agent", "text"), column(&call, "tool", "tier")]),
+        json!([["signed"], ["observed", "default"]])
+    );
+    let asked = &signer.requests()[0];
+    assert_eq!(
+        [&*asked.target, &*asked.headers["xi-api-key"]],
+        ["/v1/convai/conversation/get-signed-url?agent_id=a", "eleven-key"]
     );
 }

@@ -1,6 +1,6 @@
 //! Which live call a tool request belongs to. It never guesses.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
 
@@ -8,15 +8,16 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
-use crate::record::Identity;
+use crate::record::{Access, Identity, Stray};
 use crate::spoken::{key, leaves, phone_key, plain};
-use crate::tools::ToolOutcome;
+use crate::tools::{ToolOutcome, Toolbox};
 
 /// A shorter number could be anything.
 const FEWEST_DIGITS: usize = 6;
 /// Requests that matched no call are kept for showing up to this many, and after that only counted.
 const MOST_KEPT: usize = 1000;
 const MOST_ENDED: usize = 20_000;
+const ENDED: &str = "the test call has ended";
 const UNMATCHED: &str = "Ringers cannot tell which test call this belongs to, so it did nothing; pass X-Ringers-Call on";
 
 pub struct ToolRequest {
@@ -43,8 +44,10 @@ impl Clues {
 
 type Inbox = mpsc::UnboundedSender<Box<ToolRequest>>;
 
-#[derive(Default)]
-pub struct Directory(Mutex<Book>);
+pub struct Directory {
+    book: Mutex<Book>,
+    toolbox: Arc<Toolbox>,
+}
 
 #[derive(Default)]
 struct Book {
@@ -53,11 +56,11 @@ struct Book {
     by_id: HashMap<String, BTreeSet<u64>>,
     by_number: HashMap<String, BTreeSet<u64>>,
     opened: u64,
-    /// The ids of calls that have ended, the latest first. When that set is full, the other is let go.
-    ended: [HashSet<String>; 2],
+    /// The session of each id whose call has ended. When the first is full, the other is let go.
+    ended: [HashMap<String, String>; 2],
     /// Gets every request, when there are no calls to tell apart.
     catch_all: Option<Inbox>,
-    unmatched: Vec<(String, Value)>,
+    strays: Vec<Stray>,
     /// Unmatched requests that may have been a live call's, in all and by tool.
     doubts: u64,
     last_doubt: HashMap<String, u64>,
@@ -67,6 +70,7 @@ struct Book {
 pub struct Extension {
     directory: Arc<Directory>,
     number: u64,
+    /// The first is its session.
     ids: Vec<String>,
     numbers: Vec<String>,
     inbox: mpsc::UnboundedReceiver<Box<ToolRequest>>,
@@ -74,8 +78,12 @@ pub struct Extension {
 }
 
 impl Directory {
+    pub(super) fn new(toolbox: Arc<Toolbox>) -> Self {
+        Self { book: Mutex::default(), toolbox }
+    }
+
     fn book(&self) -> MutexGuard<'_, Book> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.book.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn open(self: &Arc<Self>, session: &str, caller: &Identity) -> Extension {
@@ -109,15 +117,15 @@ impl Directory {
         inbox
     }
 
-    /// Each a tool and its arguments, since this was last asked.
-    pub fn take_unmatched(&self) -> Vec<(String, Value)> {
-        std::mem::take(&mut self.book().unmatched)
+    /// The requests that no live call took, since this was last asked.
+    pub fn take_strays(&self) -> Vec<Stray> {
+        std::mem::take(&mut self.book().strays)
     }
 
     pub(super) async fn ask(&self, name: String, args: Value, clues: &Clues) -> ToolOutcome {
         let (reply, answer) = oneshot::channel();
         self.deliver(Box::new(ToolRequest { name, args, at: Instant::now(), reply }), clues);
-        answer.await.unwrap_or_else(|_| ToolOutcome::error("the test call has ended"))
+        answer.await.unwrap_or_else(|_| ToolOutcome::error(ENDED))
     }
 
     fn deliver(&self, request: Box<ToolRequest>, clues: &Clues) {
@@ -132,16 +140,27 @@ impl Directory {
         };
         let ToolRequest { name, args, reply, .. } = *request;
         // One that names a call which has ended was none of the live ones'.
-        if !book.knows(clues) || clues.all().any(|id| book.by_id.contains_key(id)) {
+        let session = book
+            .session_named(clues)
+            .filter(|_| !clues.all().any(|id| book.by_id.contains_key(id)));
+        if session.is_none() {
             book.doubts += 1;
             let doubts = book.doubts;
             if book.last_doubt.len() < MOST_KEPT || book.last_doubt.contains_key(&name) {
                 book.last_doubt.insert(name.clone(), doubts);
             }
         }
-        let is_kept = book.unmatched.len() < MOST_KEPT;
-        book.unmatched.push((name, if is_kept { args } else { Value::Null }));
-        _ = reply.send(ToolOutcome::error(UNMATCHED));
+        let is_write = self.toolbox.catalog().access(&name) == Access::Write;
+        let outcome = match (&session, is_write) {
+            (Some(_), true) => ToolOutcome::canned(),
+            (Some(_), false) => ToolOutcome::error(ENDED),
+            (None, _) => ToolOutcome::error(UNMATCHED),
+        };
+        let args =
+            if session.is_some() || book.strays.len() < MOST_KEPT { args } else { Value::Null };
+        let result = outcome.result.clone();
+        book.strays.push(Stray { at_ms: 0.0, name, args, result, is_write, session });
+        _ = reply.send(outcome);
     }
 }
 
@@ -153,16 +172,16 @@ fn is_session(id: &str) -> bool {
 }
 
 impl Book {
-    /// Whether they name a call of ours, live or ended.
-    fn knows(&self, clues: &Clues) -> bool {
-        clues.ours.iter().any(|id| is_session(id))
-            || clues.all().any(|id| self.ended.iter().any(|ids| ids.contains(id)))
+    /// Of a call of ours that they name, live or ended.
+    fn session_named(&self, clues: &Clues) -> Option<String> {
+        let ended = || clues.all().find_map(|id| self.ended.iter().find_map(|ids| ids.get(id)));
+        clues.ours.iter().find(|id| is_session(id)).or_else(ended).cloned()
     }
 
     fn find(&self, args: &Value, clues: &Clues) -> Option<&Inbox> {
         let mut calls: BTreeSet<_> =
             clues.all().filter_map(|id| self.by_id.get(id)).flatten().take(16).collect();
-        if calls.is_empty() && !self.knows(clues) {
+        if calls.is_empty() && self.session_named(clues).is_none() {
             let numbers =
                 leaves(args).flat_map(|(_, leaf)| [key(&plain(leaf)), phone_key(&plain(leaf))]);
             calls = numbers
@@ -197,20 +216,19 @@ impl Extension {
 
     /// Takes the call out, and gives the requests that had come for it and are still unanswered.
     pub fn close(&mut self) -> impl Iterator<Item = Box<ToolRequest>> {
-        self.inbox.close();
+        self.withdraw();
         std::iter::from_fn(|| self.inbox.try_recv().ok())
     }
-}
 
-impl Drop for Extension {
-    fn drop(&mut self) {
+    fn withdraw(&mut self) {
+        let (ids, numbers) = (std::mem::take(&mut self.ids), std::mem::take(&mut self.numbers));
         let book = &mut *self.directory.book();
         book.calls.remove(&self.number);
         if book.ended[0].len() >= MOST_ENDED {
             book.ended[1] = std::mem::take(&mut book.ended[0]);
         }
-        book.ended[0].extend(self.ids.iter().cloned());
-        for (index, keys) in [(&mut book.by_id, &self.ids), (&mut book.by_number, &self.numbers)] {
+        book.ended[0].extend(ids.iter().map(|id| (id.clone(), ids[0].clone())));
+        for (index, keys) in [(&mut book.by_id, &ids), (&mut book.by_number, &numbers)] {
             for key in keys {
                 if index
                     .get_mut(key)
@@ -220,5 +238,11 @@ impl Drop for Extension {
                 }
             }
         }
+    }
+}
+
+impl Drop for Extension {
+    fn drop(&mut self) {
+        self.withdraw();
     }
 }

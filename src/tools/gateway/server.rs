@@ -41,7 +41,7 @@ pub(super) struct Door {
 
 pub fn serve(settings: &GatewaySettings, toolbox: Arc<Toolbox>) -> io::Result<Serving> {
     let listener = crate::http::listen(settings.listen)?;
-    let (address, directory) = (listener.local_addr()?, Arc::<Directory>::default());
+    let (address, directory) = (listener.local_addr()?, Arc::new(Directory::new(toolbox.clone())));
     let door =
         Arc::new(Door { directory: directory.clone(), toolbox, token: settings.token.clone() });
     let router = Router::new().fallback(async move |request| door.answer(request).await);
@@ -92,13 +92,12 @@ impl Door {
             theirs: headers(&["x-call-id", "x-chat-id"]),
         };
         clues.ours.extend(named);
-        let body = match serde_json::from_slice(&body) {
+        let (parsed, kind) = (serde_json::from_slice(&body), header(&head, CONTENT_TYPE.as_str()));
+        let is_broken =
+            parsed.is_err() && !body.is_empty() && kind.is_some_and(|kind| kind.contains("json"));
+        let body = match parsed {
             Ok(json) => json,
-            Err(_)
-                if body.is_empty()
-                    || header(&head, CONTENT_TYPE.as_str())
-                        .is_some_and(|kind| kind.contains("urlencoded")) =>
-            {
+            Err(_) if body.is_empty() || kind.is_some_and(|kind| kind.contains("urlencoded")) => {
                 form(&body).into()
             }
             Err(_) => Value::from(String::from_utf8_lossy(&body)),
@@ -126,7 +125,7 @@ impl Door {
         };
         let args = match body {
             Value::Object(fields) => query.into_iter().chain(fields).chain(in_path).collect(),
-            other if is_rest => {
+            other if is_rest && !is_broken => {
                 query.into_iter().chain([("body".into(), other)]).chain(in_path).collect()
             }
             malformed => malformed,
@@ -136,6 +135,7 @@ impl Door {
         let status = match (outcome.ok || !is_rest, outcome.injected || outcome.fault.is_some()) {
             (true, _) => StatusCode::OK,
             (false, true) => StatusCode::SERVICE_UNAVAILABLE,
+            (false, false) if is_broken => StatusCode::BAD_REQUEST,
             (false, false) => StatusCode::NOT_FOUND,
         };
         (status, Json(outcome.result)).into_response()
@@ -156,8 +156,17 @@ impl Door {
     }
 }
 
+/// A name that comes more than once has a list.
 fn form(bytes: &[u8]) -> Map<String, Value> {
-    form_urlencoded::parse(bytes).map(|(name, value)| (name.into(), value.into())).collect()
+    let mut fields = Map::new();
+    for (name, value) in form_urlencoded::parse(bytes) {
+        match fields.entry(name).or_insert(Value::Null) {
+            Value::Array(values) => values.push(value.into()),
+            new @ Value::Null => *new = value.into(),
+            first => *first = json!([first.take(), value]),
+        }
+    }
+    fields
 }
 
 fn is_loopback(origin: &str) -> bool {

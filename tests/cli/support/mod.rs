@@ -8,4 +8,4 @@ mod tls;
 pub use project::{Output, Project};
 pub use server::{Reply, Request, Server};
 pub use socket::{Socket, ask, free_address};
-pub use tls::certified;
+pub use tls::{behind_tls, certified};
