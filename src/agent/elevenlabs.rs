@@ -105,7 +105,9 @@ struct Call {
 
 impl Call {
     fn note_tool(tool: &Value, out: &mut Outbox) {
+        let never_ran = tool["is_called"] == false || tool["is_blocked"] == true;
         match (tool["tool_name"].as_str().unwrap_or("(unnamed)"), tool["tool_type"].as_str()) {
+            _ if never_ran => out.tool_withdrawn(&tool["tool_call_id"]),
             ("end_call", _) => out.event(LineEvent::CallEnded { transferred: false }),
             ("transfer_to_number", _) if tool["is_error"] != true => {
                 out.event(LineEvent::CallEnded { transferred: true })
@@ -160,7 +162,7 @@ impl Talk for Call {
                 out.frame(&json!({"type": "pong", "event_id": frame["ping_event"]["event_id"]}))
             }
             "agent_chat_response_part" => match text("/text_response_part/text") {
-                "" => {}
+                "" => self.is_streaming &= text("/text_response_part/type") != "start",
                 part => {
                     if std::mem::replace(&mut self.is_streaming, true) {
                         out.speech(part)
@@ -185,6 +187,24 @@ impl Talk for Call {
                 out.keep_turn();
             }
             "agent_tool_response" => Self::note_tool(&frame["agent_tool_response"], out),
+            "mcp_tool_call" => {
+                let tool = &frame["mcp_tool_call"];
+                out.tool_withdrawn(&tool["tool_call_id"]);
+                match text("/mcp_tool_call/state") {
+                    "awaiting_approval" => {}
+                    "loading" => out.tool_begun(
+                        &tool["tool_call_id"],
+                        &tool["tool_name"],
+                        &tool["parameters"],
+                    ),
+                    _ => out.event(LineEvent::seen(
+                        text("/mcp_tool_call/tool_name"),
+                        &tool["parameters"],
+                        &tool["result"],
+                    )),
+                }
+                out.keep_turn();
+            }
             "client_tool_call" => {
                 let call = &frame["client_tool_call"];
                 out.event(LineEvent::ToolAsked {
@@ -194,7 +214,7 @@ impl Talk for Call {
                 });
                 self.asked.push((call["tool_call_id"].clone(), call["expects_response"] != false));
             }
-            "error" => out.event(LineEvent::failed(
+            "error" | "client_error" => out.event(LineEvent::failed(
                 FaultKind::Refused,
                 format!("error in the reply: {}", text("/error_event/message")),
             )),

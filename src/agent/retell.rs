@@ -33,7 +33,7 @@ impl Protocol for Retell {
             (self.endpoint.address.place(scope)?, self.endpoint.headers(scope)?);
         place.url.set_path(&format!("{}/{id}", place.url.path().trim_end_matches('/')));
         let details = json!({"interaction_type": "call_details", "call": {
-            "call_id": id, "agent_id": "ringers", "call_type": "phone_call", "direction": "inbound", "call_status": "ongoing",
+            "call_id": id, "agent_id": "ringers", "agent_version": 0, "call_type": "phone_call", "direction": "inbound", "call_status": "ongoing",
             "from_number": scope.caller().dialling_number(), "to_number": "+18005550100",
             "metadata": {"ringers_call": scope.session(), "ringers_synthetic": true},
             "retell_llm_dynamic_variables": self.variables.as_ref().map_or(Ok(json!({})), |variables| variables.render(scope))?,
@@ -56,7 +56,7 @@ impl Call {
         let transcript: Value = self
             .transcript
             .iter()
-            .map(|(role, content)| json!({"role": role, "content": content}))
+            .map(|(role, content)| json!({"role": role, "content": content, "words": []}))
             .collect();
         out.frame(&json!({"interaction_type": kind, "response_id": self.response_id, "transcript": transcript}));
     }

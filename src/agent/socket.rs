@@ -97,6 +97,10 @@ impl Outbox {
         ));
     }
 
+    pub fn tool_withdrawn(&mut self, id: &Value) {
+        self.running.retain(|(own, ..)| own != id);
+    }
+
     /// Reports the tool with this id, or with none every one that is running. Gives whether there was any.
     pub fn tool_ended(&mut self, id: Option<&Value>, result: &Value) -> bool {
         let ended: Vec<_> =

@@ -8,6 +8,7 @@ mod farewell;
 mod guard;
 mod llm;
 mod part;
+mod person;
 mod prompt;
 mod replay;
 
@@ -15,7 +16,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use behaviour::Behaviour;
+pub use behaviour::Behaviour;
 use brief::{Brief, Utterance};
 use builtin::Builtin;
 pub use casting::Casting;
@@ -24,6 +25,7 @@ pub use llm::CallerModel;
 use llm::{LlmCaller, split_marker};
 use part::Move;
 pub use part::{CallerPart, Persona};
+pub use person::Person;
 pub use replay::Recordings;
 use replay::{Moment, Replay};
 
@@ -38,6 +40,7 @@ const HABITUAL_INTERRUPTION: Duration = Duration::from_millis(500);
 /// the built-in caller.
 #[derive(Clone, Default)]
 pub struct Player {
+    pub person: Option<Arc<Person>>,
     pub recordings: Option<Arc<Recordings>>,
     pub model: Option<Arc<CallerModel>>,
 }
@@ -47,6 +50,7 @@ enum Improviser {
     Nobody,
     Builtin(Builtin),
     Model(LlmCaller),
+    Person(Arc<Person>),
 }
 
 pub struct Caller {
@@ -107,6 +111,7 @@ impl Caller {
         let replay = recordings.map(|recordings| Replay::new(recordings, call, &brief).into());
         let improviser = match &player.model {
             _ if part.goal.is_none() => Improviser::Nobody,
+            _ if let Some(person) = &player.person => Improviser::Person(person.clone()),
             None => Improviser::Builtin(Builtin::default()),
             Some(model) => {
                 let off = part
@@ -226,7 +231,7 @@ impl Caller {
     /// Keeps the improviser up with a line that was not its own.
     fn note(&mut self, heard: &str, line: &str) {
         match &mut self.improviser {
-            Improviser::Nobody => {}
+            Improviser::Nobody | Improviser::Person(_) => {}
             Improviser::Builtin(builtin) => builtin.note(&self.brief, heard, line),
             Improviser::Model(model) => model.note(heard, line),
         }
@@ -272,6 +277,7 @@ impl Caller {
                 model.reply(heard, direction.as_deref(), self.turns + 1, effort).await?,
                 Source::Model,
             )),
+            (Improviser::Person(person), _) => Ok((person.reply(heard).await, Source::Person)),
             (_, Some(words)) => self.recite(words, heard),
             (Improviser::Builtin(builtin), None) => {
                 Ok((builtin.reply(&self.brief, heard, direction.as_deref()), Source::Builtin))

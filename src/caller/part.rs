@@ -119,6 +119,14 @@ impl CallerPart {
         }
     }
 
+    /// With every line left to whoever plays it.
+    pub fn unscripted(goal: Option<Template>) -> Self {
+        Self {
+            goal: goal.or(Some(Template::plain("Whatever the person wants."))),
+            ..Self::reciting(&[])
+        }
+    }
+
     pub fn twist_count(&self) -> usize {
         self.twists.len()
     }

@@ -1,12 +1,15 @@
 //! The command line. The doc comments here are the `--help` text.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use http::{HeaderName, HeaderValue};
 
+use super::exchange::{ExportArgs, ImportArgs, SynthesizeArgs, parse_header};
 use super::placing::{CapacityArgs, LimitArgs, MarginArgs, RunArgs};
 use crate::project::Overlays;
+use crate::record::Verb;
 use crate::workflow::Context;
 
 const EXIT_CODES: &str = "Exit codes: 0 the gate holds, 1 it fails, 2 bad usage or files, 3 no verdict can be trusted, 130 interrupted.";
@@ -47,7 +50,7 @@ pub enum Command {
     #[command(after_help = "Example: ringers demo --set caller.url=http://127.0.0.1:8080/v1")]
     Demo {
         /// Only serve the receptionist
-        #[arg(long, conflicts_with_all = ["SelectionArgs", "LoadArgs", "caller", "grace", "metrics", "LimitArgs", "call", "seed", "out", "resume", "baseline"])]
+        #[arg(long, conflicts_with_all = ["SelectionArgs", "LoadArgs", "caller", "grace", "metrics", "LimitArgs", "call", "seed", "out", "resume", "baseline", "emit"])]
         serve: bool,
         /// The loopback port for --serve; 0 picks a free one
         #[arg(long, default_value_t = 8787, requires = "serve")]
@@ -119,9 +122,9 @@ pub enum Command {
     Calibrate {
         /// A run folder, or `last` for the newest in runs/
         run: PathBuf,
-        /// CSV or JSON lines, with call, check and label (pass, fail or n/a)
+        /// CSV or JSON lines, with call, check and label (pass, fail or n/a) [default: those that `review` saved]
         #[arg(long, value_name = "FILE")]
-        labels: PathBuf,
+        labels: Option<PathBuf>,
     },
     /// Say what changed between two runs, and exit 1 on a regression
     #[command(after_help = "Example: ringers compare runs/main last --markdown")]
@@ -150,6 +153,63 @@ pub enum Command {
         /// The call's id
         #[arg(allow_hyphen_values = true)]
         call: String,
+        /// Have the judge's model draft a goal, in place of the caller's exact lines
+        #[arg(long)]
+        goal: bool,
+    },
+    /// Write a run's calls to stdout, in another grader's format
+    #[command(
+        after_help = "Examples:\n  ringers export last --to deepeval > calls.jsonl\n  ringers export last --to otlp --endpoint http://127.0.0.1:4318"
+    )]
+    Export(ExportArgs),
+    /// Make a run of conversations from elsewhere; needs no project
+    #[command(
+        after_help = "Examples:\n  ringers import retell-calls.json --out runs/production\n  ringers import --scenarios tasks.json"
+    )]
+    Import(ImportArgs),
+    /// Type one call yourself. It is recorded and graded like any other
+    #[command(after_help = "Example: ringers talk gas-smell")]
+    Talk {
+        /// Lends its identity, mocks and checks [default: only mocks/ and checks/]
+        scenario: Option<String>,
+        /// The run folder to create [default: runs/<time>]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Serve a run's report on loopback, to label verdicts and promote calls
+    #[command(after_help = "Example: ringers review last")]
+    Review {
+        /// A run folder, or `last` for the newest in runs/
+        run: PathBuf,
+        /// The loopback port; 0 picks a free one
+        #[arg(long, default_value_t = 0)]
+        port: u16,
+    },
+    /// Draft personas and weighted scenarios from a run's calls, with the judge's model
+    #[command(
+        after_help = "Examples:\n  ringers synthesize runs/production\n  ringers synthesize --vary happy-path"
+    )]
+    Synthesize(SynthesizeArgs),
+    /// Draft new checks from a run's calls, with the judge's model, and try each on the run
+    #[command(after_help = "Example: ringers suggest runs/production")]
+    Suggest {
+        /// A run folder, or `last` for the newest in runs/
+        run: PathBuf,
+        /// About how many calls a check that needs the judge is tried on
+        #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u16).range(1..))]
+        sample: u16,
+    },
+    /// Record and grade production calls as they end, and alert when a check falls
+    #[command(
+        after_help = "Examples:\n  tail -F calls.jsonl | ringers monitor\n  ringers monitor --listen 127.0.0.1:8789"
+    )]
+    Monitor {
+        /// The run folder to create or add to [default: runs/monitor]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+        /// Take signed webhooks here, and not JSON lines on standard input
+        #[arg(long, value_name = "ADDR")]
+        listen: Option<SocketAddr>,
     },
     /// Show a run's summary, or one transcript
     #[command(after_help = "Example: ringers show last gas-smell-3")]
@@ -164,13 +224,6 @@ pub enum Command {
     },
 }
 
-fn parse_header(text: &str) -> Result<(HeaderName, HeaderValue), &'static str> {
-    let parsed = text
-        .split_once(':')
-        .and_then(|(name, value)| name.trim().parse().ok().zip(value.trim().parse().ok()));
-    parsed.ok_or("write a name, a colon and a value")
-}
-
 impl From<Common> for Context {
     fn from(Common { dir, profile, set, json, markdown }: Common) -> Self {
         Self {
@@ -178,7 +231,8 @@ impl From<Common> for Context {
             overlays: Overlays { profile, assignments: set, ..Overlays::default() },
             json,
             markdown,
-            is_demo: false,
+            verb: Verb::Run,
+            is_emitting: false,
         }
     }
 }

@@ -1,12 +1,14 @@
 //! Arguments in, exit code out.
 
 mod args;
+mod exchange;
 mod placing;
 
 use std::process::ExitCode;
 
 use args::{Cli, Command};
 use clap::Parser;
+use exchange::{ImportArgs, SynthesizeArgs};
 use tokio::runtime::Builder;
 
 use crate::workflow::{self, Exit, Stop};
@@ -29,14 +31,14 @@ pub fn main() -> ExitCode {
         }
     };
     let exit = ended.unwrap_or_else(|stop| {
-        workflow::note(&stop.message);
+        (!stop.message.is_empty()).then(|| workflow::note(&stop.message));
         stop.exit
     });
     ExitCode::from(exit as u8)
 }
 
 async fn dispatch(cli: Cli) -> Result<Exit, Stop> {
-    let context = cli.common.into();
+    let context: workflow::Context = cli.common.into();
     match cli.command {
         Command::Demo { serve: true, port, gateway, .. } => {
             workflow::serve_demo(&context, port, gateway).await
@@ -60,12 +62,36 @@ async fn dispatch(cli: Cli) -> Result<Exit, Stop> {
         Command::Grade { run, only, limits } => {
             workflow::grade(&context, &run, &only, limits.into()).await
         }
-        Command::Calibrate { run, labels } => workflow::calibrate(&context, &run, &labels),
+        Command::Calibrate { run, labels } => {
+            workflow::calibrate(&context, &run, labels.as_deref())
+        }
         Command::Compare { base, new, all, margins } => {
             workflow::compare(&context, [&base, &new], margins.into(), all)
         }
         Command::Report { run } => workflow::report(&context, &run),
-        Command::Promote { run, call } => workflow::promote(&context, &run, &call),
+        Command::Promote { run, call, goal } => {
+            workflow::promote(&context, &run, &call, goal).await
+        }
+        Command::Export(export) => {
+            workflow::export(&context, &export.run.clone(), export.into()).await
+        }
+        Command::Import(ImportArgs { scenarios: true, files, out, .. }) => workflow::import_tasks(
+            &workflow::Context { dir: out.unwrap_or(context.dir), ..context },
+            &files,
+        ),
+        Command::Import(ImportArgs { files, out, from, .. }) => {
+            workflow::import(&context, &files, out.as_deref(), from.as_deref())
+        }
+        Command::Talk { scenario, out } => workflow::talk(&context, scenario, out).await,
+        Command::Review { run, port } => workflow::review(&context, &run, port).await,
+        Command::Synthesize(SynthesizeArgs { vary: Some(scenario), count, .. }) => {
+            workflow::vary(&context, &scenario, count.into()).await
+        }
+        Command::Synthesize(SynthesizeArgs { run, sample, .. }) => {
+            workflow::synthesize(&context, &run.unwrap_or_default(), sample.into()).await
+        }
+        Command::Suggest { run, sample } => workflow::suggest(&context, &run, sample.into()).await,
+        Command::Monitor { out, listen } => workflow::monitor(&context, out, listen).await,
         Command::Show { run, call, all } => workflow::show(&context, &run, call.as_deref(), all),
     }
 }

@@ -9,6 +9,8 @@ use clap::{Args, value_parser};
 use jiff::Timestamp;
 use strum::VariantNames;
 
+use super::exchange::writer;
+use crate::exchange::Writer;
 use crate::record::{Arrivals, Limits, Shard, millis};
 use crate::schedule::{MOST_CALLS, MOST_LINES, Shape, Target, parse_shard, parse_start};
 use crate::settings::units;
@@ -38,6 +40,9 @@ pub struct RunArgs {
     /// Take this run's seed, and compare with it at the end
     #[arg(long, value_name = "RUN", conflicts_with_all = ["seed", "shard"])]
     baseline: Option<PathBuf>,
+    /// Write each call to stdout as it ends, as `export` would. The summary goes to stderr
+    #[arg(long, value_name = "FORMAT", value_parser = writer())]
+    emit: Option<&'static Writer>,
     #[command(flatten)]
     conduct: ConductArgs,
     #[command(flatten)]
@@ -175,13 +180,13 @@ impl From<LimitArgs> for Limits {
 
 impl From<ConductArgs> for Conduct {
     fn from(ConductArgs { caller, limits, grace, metrics }: ConductArgs) -> Self {
-        Self { caller, grace, limits: limits.into(), metrics }
+        Self { caller, grace, limits: limits.into(), metrics, emit: None }
     }
 }
 
 impl From<RunArgs> for RunOptions {
     fn from(
-        RunArgs { selection, call, seed, out, resume, baseline, conduct, margins, load }: RunArgs,
+        RunArgs { selection, call, seed, out, resume, baseline, emit, conduct, margins, load }: RunArgs,
     ) -> Self {
         let LoadArgs {
             repeat,
@@ -209,7 +214,7 @@ impl From<RunArgs> for RunOptions {
             start_at,
             resume,
             baseline: baseline.map(|run| (run, margins.into())),
-            conduct: conduct.into(),
+            conduct: Conduct { emit, ..conduct.into() },
         }
     }
 }

@@ -1,59 +1,66 @@
 //! One call as a scenario that places it again, with the person in it replaced by templates.
 
-use std::collections::BTreeSet;
-use std::ops::Range;
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::redaction::Redactor;
+use super::toml_text::{document, templated};
 use crate::record::{Call, Event, Tier, ToolCall};
-use crate::spoken::{Spoken, cards, dates, key, phone_key};
-
-/// Wholes come before their parts.
-const FIELDS: [&str; 9] =
-    ["email", "street", "name", "phone", "account", "zip", "city", "first_name", "last_name"];
-const CARD: &str = "[card number]";
 
 pub struct Promotion<'a> {
-    call: &'a Call,
-    /// The fields that became templates, and `card number` if one was dropped.
-    pub replaced: BTreeSet<&'static str>,
+    pub call: &'a Call,
+    pub redactor: Redactor,
 }
 
 impl<'a> Promotion<'a> {
     pub fn new(call: &'a Call) -> Self {
-        Self { call, replaced: BTreeSet::new() }
+        Self { call, redactor: Redactor::of([call]) }
     }
 
     /// `checks` are as a project's files have them. Mocks are made only for the tools that it `knows`.
-    pub fn write(&mut self, checks: &[&Value], knows: impl Fn(&str) -> bool) -> String {
+    /// A `goal`, which is a template, takes the place of the script.
+    pub fn write(
+        &mut self,
+        goal: Option<&str>,
+        checks: &[&Value],
+        knows: impl Fn(&str) -> bool,
+    ) -> String {
         let call = self.call;
         let history: Vec<_> = call.history.iter().map(|event| self.step(event)).collect();
-        let script: Vec<_> = call
+        let lines = call
             .lines()
             .filter_map(|line| line.text.as_deref())
-            .filter(|text| !text.trim().is_empty())
-            .map(|text| self.text(text))
-            .collect();
-        let calls: Vec<_> = call
-            .events
+            .filter(|text| goal.is_none() && !text.trim().is_empty());
+        let script: Vec<_> = lines.map(|text| self.redactor.template(text)).collect();
+        let mut by_tool = BTreeMap::<_, Vec<_>>::new();
+        for tool in call.events.iter().filter_map(Event::as_tool) {
+            if knows(&tool.name)
+                && tool.tier != Tier::Malformed
+                && (tool.ok.is_some() || !tool.result.is_null())
+            {
+                by_tool.entry(&tool.name).or_default().push(tool);
+            }
+        }
+        let mocks: Vec<_> = by_tool.into_values().map(|calls| self.mock(&calls)).collect();
+        let checks: Vec<_> = checks.iter().map(|check| self.check(check)).collect();
+        // An outside call's facts are whatever its platform was told, and no check of ours needs them.
+        let is_used = |name: &str| {
+            call.synthetic || json!(checks).to_string().contains(&format!("facts.{name}"))
+        };
+        let facts = call
+            .facts
             .iter()
-            .filter_map(Event::as_tool)
-            .filter(|tool| knows(&tool.name) && tool.tier != Tier::Malformed)
-            .collect();
-        let tools: BTreeSet<_> = calls.iter().map(|tool| &tool.name).collect();
-        let mocks: Vec<_> = tools
-            .into_iter()
-            .map(|name| {
-                self.mock(calls.iter().copied().filter(|tool| tool.name == *name).collect())
-            })
-            .collect();
-        let facts = self.json(&Value::from((*call.facts).clone()));
+            .filter(|(name, _)| is_used(name))
+            .map(|(name, value)| (&**name, value.clone()));
+        let facts = self.redactor.json(&facts.collect());
         let sections = [
             (
                 "`ringers run --tag regression` runs every promoted call.",
                 json!({"tags": ["regression"], "today": call.today}),
             ),
             ("What had been said before the call began.", json!({"history": history})),
+            ("What the caller wanted, as a model read it.", json!({"goal": goal})),
             (
                 "The caller's lines, spoken as written whatever the agent says.",
                 json!({"script": script}),
@@ -62,124 +69,48 @@ impl<'a> Promotion<'a> {
             ("What each tool answered, in turn.", json!({"mocks": mocks})),
             ("From its scenario. The checks in checks/ apply as well.", json!({"checks": checks})),
         ];
-        let written = sections.iter().filter_map(|(comment, keys)| {
-            let is_empty = |value: &Value| *value == json!([]) || *value == json!({});
-            let lines = keys.as_object()?.iter().filter(|(_, value)| !is_empty(value));
-            let lines: String =
-                lines.map(|(key, value)| format!("{key} = {}\n", laid_out(value))).collect();
-            (!lines.is_empty()).then(|| format!("\n# {comment}\n{lines}"))
-        });
-        format!(
-            "# Promoted from the call {}.\n{}",
-            Value::from(&*call.id),
-            written.collect::<String>()
+        document(
+            &format!("Promoted from the call {}.", Value::from(self.redactor.scrub(&call.id))),
+            &sections,
         )
     }
 
+    /// One that names a pinned customer must follow the script to the new one.
+    fn check(&mut self, check: &Value) -> Value {
+        let mut check = check.clone();
+        for key in ["args", "writes", "mentions"] {
+            if let Some(part) = check.get_mut(key) {
+                *part = templated(part, &mut |text| self.redactor.scrub(text));
+            }
+        }
+        check
+    }
+
     fn step(&mut self, event: &Event) -> Value {
+        let mut words =
+            |text: &Option<String>| self.redactor.template(text.as_deref().unwrap_or_default());
         match event {
-            Event::Caller(line) => {
-                json!({"caller": self.text(line.text.as_deref().unwrap_or_default())})
-            }
-            Event::Agent(turn) => {
-                json!({"agent": self.text(turn.text.as_deref().unwrap_or_default())})
-            }
+            Event::Caller(line) => json!({"caller": words(&line.text)}),
+            Event::Agent(turn) => json!({"agent": words(&turn.text)}),
             Event::Tool(tool) => {
-                json!({"tool": tool.name, "args": self.json(&tool.args), "returns": self.json(&tool.result)})
+                json!({"tool": tool.name, "args": self.redactor.json(&tool.args), "returns": self.redactor.json(&tool.result)})
             }
         }
     }
 
-    fn mock(&mut self, calls: Vec<&ToolCall>) -> Value {
-        let (tool, first) = (&calls[0].name, &calls[0].result);
-        let mut results: Vec<_> = calls.iter().map(|call| self.json(&call.result)).collect();
-        let is_unvarying = calls.iter().all(|call| call.result == *first);
-        match first["error"].as_str().filter(|_| is_unvarying) {
-            Some(error) => json!({"tool": tool, "error": self.text(error)}),
+    fn mock(&mut self, calls: &[&ToolCall]) -> Value {
+        let result = |call: &ToolCall| match call.ok {
+            Some(false) if call.result["error"].is_null() => json!({"error": call.result}),
+            _ => call.result.clone(),
+        };
+        let (tool, first) = (&calls[0].name, result(calls[0]));
+        let mut results: Vec<_> =
+            calls.iter().map(|call| self.redactor.json(&result(call))).collect();
+        let is_unvarying = calls.iter().all(|call| result(call) == first);
+        match first["error"].as_str().filter(|error| is_unvarying && !error.is_empty()) {
+            Some(error) => json!({"tool": tool, "error": self.redactor.template(error)}),
             None if is_unvarying => json!({"tool": tool, "returns": results.swap_remove(0)}),
             None => json!({"tool": tool, "sequence": results}),
         }
-    }
-
-    fn json(&mut self, json: &Value) -> Value {
-        match json {
-            Value::String(text) => self.text(text).into(),
-            Value::Number(number) => Some(self.text(&number.to_string()))
-                .filter(|text| *text != number.to_string())
-                .map_or_else(|| json.clone(), Into::into),
-            Value::Array(items) => items.iter().map(|item| self.json(item)).collect(),
-            Value::Object(fields) => {
-                fields.iter().map(|(key, field)| (key.as_str(), self.json(field))).collect()
-            }
-            // TOML has no null.
-            Value::Null => "{{ none }}".into(),
-            Value::Bool(_) => json.clone(),
-        }
-    }
-
-    /// As a template that gives `text` back, with another person's details.
-    fn text(&mut self, text: &str) -> String {
-        let (who, spoken) = (&self.call.caller, Spoken::new(text));
-        let born = who.birth_date.parse().ok();
-        let birthdays = dates::placed(text)
-            .filter(|(_, said)| born.is_some_and(|born| said.fits(born, born)))
-            .map(|(span, _)| (span, "birth_date"));
-        let mut candidates: Vec<_> =
-            cards::find(text, &spoken).map(|span| (span, "card number")).chain(birthdays).collect();
-        for field in FIELDS {
-            let value = who.field(field).unwrap_or_default();
-            let wanted = if field == "phone" { phone_key(value) } else { key(value) };
-            // "will" and "park" are words before they are names.
-            let is_word = |span: &Range<usize>| {
-                field.ends_with("_name")
-                    && text[span.clone()].starts_with(char::is_lowercase)
-                    && wanted.len() < 5
-            };
-            candidates.extend(
-                spoken.find(&wanted).filter(|span| !is_word(span)).map(|span| (span, field)),
-            );
-        }
-        let mut found = Vec::<(Range<usize>, &str)>::new();
-        for (mut span, field) in candidates {
-            span.start -=
-                usize::from(text[..span.start].ends_with('(') && text[span.clone()].contains(')'));
-            if found.iter().all(|(other, _)| other.end <= span.start || span.end <= other.start) {
-                found.push((span, field));
-            }
-        }
-        found.sort_by_key(|(span, _)| span.start);
-        let (mut template, mut done) = (String::new(), 0);
-        for (span, field) in found {
-            self.replaced.insert(field);
-            template += &literal(&text[done..span.start]);
-            template += &if field == "card number" {
-                CARD.into()
-            } else {
-                format!("{{{{ caller.{field} }}}}")
-            };
-            done = span.end;
-        }
-        template + &literal(&text[done..])
-    }
-}
-
-/// Keeps braces from being read as a template.
-fn literal(text: &str) -> String {
-    text.replace('{', "{{ '{' }}")
-}
-
-/// A list gets a line for each item.
-fn laid_out(json: &Value) -> String {
-    // Only a number too large for TOML fails, and is kept as text.
-    let inline = |json: &Value| {
-        toml::Value::try_from(json)
-            .map_or_else(|_| Value::from(json.to_string()).to_string(), |toml| toml.to_string())
-    };
-    match json.as_array().filter(|items| items.len() > 1 || items.iter().any(Value::is_object)) {
-        Some(items) => format!(
-            "[\n{}]",
-            items.iter().map(|item| format!("  {},\n", inline(item))).collect::<String>()
-        ),
-        None => inline(json),
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use fnv::FnvHasher;
 
+use super::command::Grader;
 use super::exact::{self, CROSSTALK, Rule};
 use super::finding::{Applied, Finding};
 use super::judge::{self, Inquiry, Judge};
@@ -15,6 +16,7 @@ use crate::template::Names;
 use crate::tools::Catalog;
 
 const JUDGE: &str = "judge";
+const COMMAND: &str = "command";
 
 /// What a check may refer to.
 #[derive(Clone, Copy)]
@@ -43,6 +45,7 @@ pub struct Check {
 pub(super) enum Method {
     Exact(Box<dyn Rule>),
     Judged(Box<Inquiry>),
+    Command(Box<Grader>),
 }
 
 impl Check {
@@ -53,7 +56,7 @@ impl Check {
         let name = table.need("name", "name the check, as in name = \"books-once\"");
         let [blocking, draft] =
             ["blocking", "draft"].map(|key| table.read(key, Setting::flag).unwrap_or(false));
-        let kinds = exact::KINDS.iter().map(|(kind, _)| *kind).chain([JUDGE]);
+        let kinds = exact::KINDS.iter().map(|(kind, _)| *kind).chain([JUDGE, COMMAND]);
         let kind = table.need("kind", "add a kind, such as \"tool\", \"says\" or \"judge\"");
         let Some(kind) = kind.and_then(|kind| kind.name_among("kind of check", kinds)) else {
             table.skip_rest();
@@ -63,6 +66,7 @@ impl Check {
         digest.write(whole.json().to_string().as_bytes());
         let method = match exact::KINDS.iter().find(|(known, _)| *known == kind) {
             Some((_, read)) => Method::Exact(read(&mut table, context)?),
+            None if kind == COMMAND => Method::Command(Grader::read(&mut table)?.into()),
             None => {
                 let inquiry = Inquiry::read(&mut table, context)?;
                 digest.write(inquiry.reference.as_bytes());
@@ -95,6 +99,15 @@ impl Check {
 
     pub(super) fn inquiry(&self) -> Option<&Inquiry> {
         if let Method::Judged(inquiry) = &self.method { Some(inquiry) } else { None }
+    }
+
+    pub(super) fn grader(&self) -> Option<&Grader> {
+        if let Method::Command(grader) = &self.method { Some(grader) } else { None }
+    }
+
+    /// Whether it waits until no call is live.
+    pub(super) fn is_slow(&self) -> bool {
+        !matches!(self.method, Method::Exact(_))
     }
 
     fn is_sampled(&self) -> bool {

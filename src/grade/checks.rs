@@ -4,21 +4,28 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::check::{Check, Method};
+use super::command::Grader;
 use super::evidence::Evidence;
 use super::exact::{CROSSTALK, ENTITIES};
 use super::finding::Finding;
-use super::judge::{self, Sitting};
+use super::judge::Sitting;
 use crate::record::{
     AgentTurn, Call, CallerTurn, CheckResult, End, Event, Grade, Outcome, Party, ToolGap, Verdict,
 };
-use crate::settings::Loader;
+use crate::settings::{Loader, Secrets};
 
-#[derive(Clone)]
+/// The check that an imported call's recorded reward becomes.
+pub const REWARD: &str = "reward";
+const FULL_REWARD: f64 = 1.0 - 1e-6;
+const NOT_ASKED: &str = "this check has not seen the call yet; `ringers grade` applies it";
+
+#[derive(Clone, Default)]
 pub struct Checks {
     /// The scenario's own come first.
     all: Vec<Arc<Check>>,
     /// Those whose passing makes the call a pass.
     earning: Vec<Arc<Check>>,
+    is_narrowed: bool,
 }
 
 impl Checks {
@@ -40,7 +47,7 @@ impl Checks {
                 loader.report(problem.help(format!("the other is {other}")));
             }
         }
-        Self { all, earning }
+        Self { all, earning, is_narrowed: false }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
@@ -75,13 +82,21 @@ impl Checks {
         self.all.iter().any(|check| check.inquiry().is_some())
     }
 
+    pub fn has_slow(&self) -> bool {
+        self.all.iter().any(|check| check.is_slow())
+    }
+
+    pub(super) fn graders(&self) -> impl Iterator<Item = &Grader> {
+        self.all.iter().filter_map(|check| check.grader())
+    }
+
     /// Leaves only the checks with these names to be applied.
     pub fn only(&self, names: &[String]) -> Self {
         let named = self.all.iter().filter(|check| names.iter().any(|name| **name == *check.name));
-        Self { all: named.cloned().collect(), earning: self.earning.clone() }
+        Self { all: named.cloned().collect(), earning: self.earning.clone(), is_narrowed: true }
     }
 
-    /// By the exact checks, and as if the judge will pass the call.
+    /// By the exact checks, and as if the slow ones will pass the call.
     pub fn grade_exactly(&self, call: &Call) -> Grade {
         let evidence = Evidence::new(call);
         let results = self.all.iter().filter_map(|check| match &check.method {
@@ -94,35 +109,49 @@ impl Checks {
                     None => rule.apply(&evidence),
                 }))
             }
-            Method::Judged(_) => None,
+            Method::Judged(_) | Method::Command(_) => None,
         });
-        let mut grade = self.conclude(call, results.collect());
-        if grade.verdict == Verdict::Ungraded
-            && self.earning.iter().any(|check| check.inquiry().is_some())
-        {
+        let mut grade = self
+            .conclude(call, results.chain(reward(call).filter(|_| !self.is_narrowed)).collect());
+        if grade.verdict == Verdict::Ungraded && self.earning.iter().any(|check| check.is_slow()) {
             grade.verdict = Verdict::Pass;
         }
         grade
     }
 
-    /// What stands in the record until the judge has seen the call: no pass.
-    pub fn awaiting_judge(&self, call: &Call, mut grade: Grade, seed: u64) -> Grade {
-        let waiting =
-            self.for_judge(call, seed).map(|check| check.result(Err(judge::NOT_ASKED.into())));
-        grade.checks.extend(waiting);
+    /// What stands in the record until the slow checks have seen the call: no pass.
+    pub fn awaiting_the_rest(&self, call: &Call, mut grade: Grade, seed: u64) -> Grade {
+        grade
+            .checks
+            .extend(self.slow_for(call, seed).map(|check| check.result(Err(NOT_ASKED.into()))));
         self.conclude(call, grade.checks)
     }
 
-    pub async fn grade(&self, call: &Call, seed: u64, sitting: &Sitting<'_>) -> Grade {
+    /// There must be a `sitting` if any of them needs the judge.
+    pub async fn grade(
+        &self,
+        call: &Call,
+        seed: u64,
+        sitting: Option<&Sitting<'_>>,
+        secrets: &Secrets,
+    ) -> Grade {
         let mut grade = self.grade_exactly(call);
-        let checks: Vec<_> = self.for_judge(call, seed).collect();
-        grade.checks.extend(sitting.hear(call, &checks).await);
+        let (judged, commands): (Vec<_>, Vec<_>) =
+            self.slow_for(call, seed).partition(|check| check.inquiry().is_some());
+        if let Some(sitting) = sitting {
+            grade.checks.extend(sitting.hear(call, &judged).await);
+        }
+        for (check, grader) in
+            commands.into_iter().filter_map(|check| Some((check, check.grader()?)))
+        {
+            grade.checks.push(check.result(grader.ask(&check.name, call, secrets).await));
+        }
         self.conclude(call, grade.checks)
     }
 
-    fn for_judge(&self, call: &Call, seed: u64) -> impl Iterator<Item = &Check> {
+    fn slow_for(&self, call: &Call, seed: u64) -> impl Iterator<Item = &Check> {
         let is_due = move |check: &&Check| {
-            check.inquiry().is_some_and(|inquiry| inquiry.samples(call, seed))
+            check.is_slow() && check.inquiry().is_none_or(|inquiry| inquiry.samples(call, seed))
         };
         self.all.iter().map(Arc::as_ref).filter(is_due)
     }
@@ -130,8 +159,10 @@ impl Checks {
     pub fn conclude(&self, call: &Call, checks: Vec<CheckResult>) -> Grade {
         let with =
             |outcome| checks.iter().filter(move |check| check.result == outcome && check.counts());
-        let earns =
-            |result: &CheckResult| self.earning.iter().any(|check| check.name == result.name);
+        let earns = |result: &CheckResult| {
+            (call.reward.is_some() && *result.name == *REWARD)
+                || self.earning.iter().any(|check| check.name == result.name)
+        };
         let blamed = |party| call.faults.iter().any(|fault| fault.whose == party);
         let verdict = if with(Outcome::Fail).next().is_some() || call.agent_fault().is_some() {
             Verdict::Fail
@@ -157,4 +188,14 @@ impl Checks {
         // The judge is not asked about a call in which the agent did nothing.
         self.conclude(&planned, self.grade_exactly(&planned).checks).verdict == Verdict::Pass
     }
+}
+
+fn reward(call: &Call) -> Option<CheckResult> {
+    let (reward, is_spoiled) = (call.reward?, call.first_outside_fault().is_some());
+    let outcome = match (is_spoiled, reward >= FULL_REWARD) {
+        (true, _) => Outcome::NotApplicable,
+        (_, true) => Outcome::Pass,
+        (_, false) => Outcome::Fail,
+    };
+    Some(CheckResult::new(REWARD.into(), outcome, format!("the recorded reward is {reward}")))
 }

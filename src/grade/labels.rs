@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::{Map, Value};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
 
 use crate::record::Outcome;
 use crate::settings::{Problem, Sheet, Source, bare_title};
@@ -13,6 +14,9 @@ use crate::spoken::plain;
 const COLUMNS: [&[&str]; 3] = [&["call", "callid"], &["check", "checkname"], &["label"]];
 const SHAPE: &str = "give the columns call, check and label, as CSV with a header or as JSON lines";
 
+/// In a run folder, what `review` has saved.
+pub const SAVED: &str = "labels.jsonl";
+
 /// By call and then by check.
 #[derive(Default)]
 pub struct Labels {
@@ -21,8 +25,11 @@ pub struct Labels {
     pub blank: u64,
 }
 
+#[derive(Serialize)]
+#[serde(transparent)]
 pub struct Label {
     pub outcome: Outcome,
+    #[serde(skip)]
     pub line: usize,
 }
 
@@ -31,7 +38,7 @@ impl Labels {
         let mut labels = Self::default();
         let column =
             |title: &str| COLUMNS.iter().position(|titles| titles.contains(&&*bare_title(title)));
-        if file.text.trim_start().starts_with('{') {
+        if file.text.trim_start().starts_with('{') || file.text.trim().is_empty() {
             for (line, text) in
                 (1..).zip(file.text.lines()).filter(|(_, text)| !text.trim().is_empty())
             {
@@ -76,10 +83,29 @@ impl Labels {
             *place = found;
         }
         for row in sheet.body()? {
-            let line = row.position().map_or(1, |position| position.line() as usize);
+            let line = Sheet::line_of(&row);
             labels.add(places.map(|at| row.get(at).unwrap_or_default()), line, file)?;
         }
         Ok(labels)
+    }
+
+    /// Nothing takes a label back.
+    pub fn set(&mut self, call: String, check: String, outcome: Option<Outcome>) {
+        let checks = self.by_call.entry(call).or_default();
+        match outcome {
+            Some(outcome) => checks.insert(check, Label { outcome, line: 0 }),
+            None => checks.remove(&check),
+        };
+    }
+
+    /// As JSON lines.
+    pub fn text(&self) -> String {
+        let each = self.by_call.iter().flat_map(|(call, checks)| {
+            checks.iter().map(move |(check, label)| {
+                format!("{}\n", json!({"call": call, "check": check, "label": label}))
+            })
+        });
+        each.collect()
     }
 
     fn add(&mut self, cells: [&str; 3], line: usize, file: &Arc<Source>) -> Result<(), Problem> {

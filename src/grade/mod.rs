@@ -2,20 +2,24 @@
 
 mod check;
 mod checks;
+mod command;
 mod evidence;
 mod exact;
 mod finding;
 mod judge;
 pub mod labels;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use check::{Check, Context};
 pub use checks::Checks;
-pub use judge::{Judge, Sitting};
+use checks::REWARD;
+use command::Grader;
+pub use judge::{Drafter, Judge, Sitting};
 
-use crate::record::{Gate, Manifest};
+use crate::record::{Access, Call, Event, Gate, Manifest, ScenarioPlan, Tier, ToolCall};
 use crate::settings::Secrets;
 
 /// All of a project that grading needs.
@@ -26,6 +30,8 @@ pub struct Grading {
     pub shared: Checks,
     pub judge: Option<Judge>,
     pub gate: Gate,
+    /// Of each tool that the project knows.
+    pub access: BTreeMap<String, Access>,
     pub secrets: Secrets,
 }
 
@@ -40,17 +46,60 @@ impl Grading {
         self.judge.as_ref().filter(|_| is_needed)
     }
 
+    /// The processes of its `command` checks.
+    pub fn graders(&self) -> impl Iterator<Item = &Grader> {
+        self.scenarios
+            .values()
+            .map(|(checks, _)| checks)
+            .chain([&self.shared])
+            .flat_map(Checks::graders)
+    }
+
+    /// With the project's word on whether each tool that we only saw reads or writes.
+    pub fn as_declared<'c>(&self, call: &'c Call) -> Cow<'c, Call> {
+        let amended = |tool: &ToolCall| {
+            self.access
+                .get(&tool.name)
+                .copied()
+                .filter(|access| tool.tier == Tier::Observed && *access != tool.access)
+        };
+        let mut declared = Cow::Borrowed(call);
+        for (at, event) in call.events.iter().enumerate() {
+            if let Some(access) = event.as_tool().and_then(amended)
+                && let Event::Tool(tool) = &mut declared.to_mut().events[at]
+            {
+                tool.access = access;
+            }
+        }
+        declared
+    }
+
     /// Notes in `manifest` what its calls are graded by.
     pub fn sign(&self, manifest: &mut Manifest) {
         manifest.gate = self.gate.clone();
         manifest.prices.judge = self.judge.as_ref().and_then(Judge::price);
         for (id, plan) in &mut manifest.scenarios {
-            let checks = self.checks(id);
+            let (checks, had_reward) = (self.checks(id), has_reward(plan));
             (plan.checks, plan.blocking, plan.digests) =
                 (checks.deciding(), checks.blocking(), checks.digests());
+            if had_reward {
+                sign_reward(plan);
+            }
             if let Some((_, tags)) = self.scenarios.get(id) {
                 plan.tags = tags.clone();
             }
         }
     }
+}
+
+const RECORDED: &str = "recorded";
+
+pub fn has_reward(plan: &ScenarioPlan) -> bool {
+    plan.digests.get(REWARD).is_some_and(|digest| digest == RECORDED)
+}
+
+/// Notes that a scenario's calls came with rewards.
+pub fn sign_reward(plan: &mut ScenarioPlan) {
+    plan.checks.push(REWARD.into());
+    plan.digests.insert(REWARD.into(), RECORDED.into());
 }

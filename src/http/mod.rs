@@ -10,8 +10,10 @@ mod descriptors;
 mod listen;
 mod origin;
 mod pace;
+mod post;
 mod request;
 mod response;
+mod trace;
 mod websocket;
 mod wire;
 
@@ -19,13 +21,15 @@ use std::io;
 
 pub use connect::Trust;
 pub use descriptors::socket_allowance;
-pub use listen::listen;
+pub use listen::{bears, is_token, listen};
 pub use origin::Origin;
 pub use pace::Pace;
+pub use post::post;
 pub use request::{
     HTTP, WEBSOCKET, default_headers, mark_synthetic, read_server, read_url, request_target,
 };
 pub use response::Response;
+pub use trace::Trace;
 pub use websocket::WebSocket;
 pub use wire::Arrival;
 

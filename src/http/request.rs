@@ -4,6 +4,7 @@ use http::header::{HOST, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use url::{Position, Url};
 
+use super::Trace;
 use crate::settings::Setting;
 
 pub const HTTP: &[&str] = &["http", "https"];
@@ -13,8 +14,12 @@ pub const WEBSOCKET: &[&str] = &["ws", "wss"];
 pub fn mark_synthetic(headers: &mut HeaderMap, session: &str) {
     const SYNTHETIC: HeaderName = HeaderName::from_static("x-ringers-synthetic");
     const CALL: HeaderName = HeaderName::from_static("x-ringers-call");
+    const TRACE: HeaderName = HeaderName::from_static("traceparent");
     headers.insert(SYNTHETIC, HeaderValue::from_static("true"));
     headers.insert(CALL, HeaderValue::from_str(session).expect("a session id is visible ASCII"));
+    headers
+        .entry(TRACE)
+        .or_insert_with(|| Trace::of(session).parent().try_into().expect("hex digits"));
 }
 
 /// What every request to `url` carries.

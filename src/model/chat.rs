@@ -21,6 +21,8 @@ pub struct Chat {
     headers: Arc<HeaderMap>,
     /// The end of a request: this chat's own fields, then its messages, each followed by a comma.
     messages: Vec<u8>,
+    /// In place of the model's own.
+    schema: Option<Box<[u8]>>,
 }
 
 /// A point in a chat to go back to.
@@ -39,11 +41,17 @@ impl Chat {
         let mut messages = Vec::with_capacity(2048);
         messages.extend(fields.iter().filter_map(Value::as_object).flat_map(dialect::fields));
         model.dialect.open(&mut messages, system);
-        Ok(Self { model: model.clone(), headers: headers.into(), messages })
+        Ok(Self { model: model.clone(), headers: headers.into(), messages, schema: None })
     }
 
     pub fn headers_mut(&mut self) -> &mut HeaderMap {
         Arc::make_mut(&mut self.headers)
+    }
+
+    /// For a model whose part has a schema, and that has not refused it.
+    pub fn expect(&mut self, schema: &Value) {
+        let (name, value) = self.model.dialect.schema(schema);
+        self.schema = Some(dialect::fields([(name, &value)]).into());
     }
 
     pub fn push(&mut self, role: Role, text: &str) {
@@ -91,7 +99,10 @@ impl Chat {
         let mut body = Vec::with_capacity(self.request_size() + 128);
         body.push(b'{');
         body.extend_from_slice(&model.fixed_fields);
-        model.tunings.iter().for_each(|tuning| body.extend_from_slice(tuning.field()));
+        model
+            .tunings
+            .iter()
+            .for_each(|tuning| body.extend_from_slice(tuning.field(self.schema.as_deref())));
         body.extend_from_slice(self.messages.strip_suffix(b",").unwrap_or(&self.messages));
         body.extend_from_slice(b"]}");
 

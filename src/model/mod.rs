@@ -41,6 +41,9 @@ const OUR_FIELDS: [&str; 10] = [
     "max_completion_tokens",
 ];
 
+/// The cue of a schema, which servers refuse in words of their own.
+const ANY_COMPLAINT: &str = "";
+
 pub struct Model {
     pub name: Option<String>,
     pub timeout: Duration,
@@ -80,8 +83,9 @@ impl Tuning {
         Self { cue: None, ..self }
     }
 
-    fn field(&self) -> &[u8] {
-        if self.refused.load(Relaxed) { &self.fallback } else { &self.wanted }
+    fn field<'a>(&'a self, schema: Option<&'a [u8]>) -> &'a [u8] {
+        let own = schema.filter(|_| self.cue == Some(ANY_COMPLAINT));
+        if self.refused.load(Relaxed) { &self.fallback } else { own.unwrap_or(&self.wanted) }
     }
 }
 
@@ -118,11 +122,11 @@ impl Model {
         tunings.extend(temperature.map(|value| Tuning::new("temperature", value.into())));
         let is_in_body = |name: &str| body.as_ref().is_some_and(|body| body.has(name));
         let schema = part.schema.map(|schema| dialect.schema(schema));
-        // Servers refuse a schema in words of their own, so any complaint may be about it.
         tunings.extend(
-            schema
-                .filter(|(name, _)| !is_in_body(name))
-                .map(|(name, value)| Tuning { cue: Some(""), ..Tuning::new(name, value) }),
+            schema.filter(|(name, _)| !is_in_body(name)).map(|(name, value)| Tuning {
+                cue: Some(ANY_COMPLAINT),
+                ..Tuning::new(name, value)
+            }),
         );
 
         let mut url = url?;

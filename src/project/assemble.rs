@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 use super::folder::{self, Item};
 use super::root::{self, Root};
 use super::scenario::{OpenScenario, Shared, shared_names};
-use super::{Overlays, Project, floors};
+use super::{Outline, Overlays, Project, floors};
 use crate::agent::Routing;
 use crate::caller::Persona;
 use crate::grade::{Check, Checks, Context, Grading};
 use crate::schedule::Scenario;
-use crate::settings::{Loader, Problem, Purpose, Secrets, Setting, Table};
+use crate::settings::{Loader, Problem, Secrets, Setting, Table};
 use crate::template::{Data, Names};
 use crate::tools::{Catalog, Definitions, Mock, Toolbox};
 
@@ -28,6 +28,10 @@ pub struct Parts {
 }
 
 impl Parts {
+    pub fn into_outline(self) -> Outline {
+        Outline { grading: self.grading, monitor: self.root.monitor, resolved: self.resolved }
+    }
+
     pub fn into_project(self) -> Option<Project> {
         let Self { grading, root, toolbox, scenarios, personas, mut resolved } = self;
         grading.secrets.mask_json(&mut resolved);
@@ -56,7 +60,7 @@ pub fn parts(loader: &Loader, overlays: &Overlays) -> Parts {
         folders.iter().map(|(name, items)| (*name, folder::to_json(items))).collect();
     let [persona_files, scenario_files, mock_files, check_files] =
         folders.each_ref().map(|(_, items)| items.as_slice());
-    if scenario_files.is_empty() && loader.purpose != Purpose::Grading {
+    if scenario_files.is_empty() && loader.purpose.places_calls() {
         loader.report(
             Problem::new("the project has no scenario")
                 .help("add a file such as scenarios/hello.toml, with goal = \"…\""),
@@ -111,6 +115,7 @@ pub fn parts(loader: &Loader, overlays: &Overlays) -> Parts {
         shared: Checks::new(Vec::new(), &checks, loader),
         judge: root.judge.take(),
         gate: std::mem::take(&mut root.gate),
+        access: catalog.names().map(|tool| (tool.into(), catalog.access(tool))).collect(),
         secrets: Secrets::default(),
     };
     if let Some(file) = &root_file {

@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use crate::agent::Agent;
 use crate::caller::CallerModel;
+use crate::exchange::webhook::MonitorSettings;
 use crate::grade::Grading;
 use crate::schedule::{LoadSettings, Scenario};
 use crate::settings::{Files, Loader, Problems, Purpose, Secrets};
@@ -65,18 +66,24 @@ impl Project {
     }
 }
 
-/// Loads only as much as it takes to grade a record.
-pub fn load_grading(files: Files, dotenv: &Path, overlays: &Overlays) -> Loaded<Grading> {
-    let overlays = Overlays { purpose: Purpose::Grading, ..overlays.clone() };
-    load(files, dotenv, &overlays).map(|(parts, warnings)| (parts.grading, warnings))
+/// A project as far as it bears on calls that are over. It need have no agent or scenario.
+pub struct Outline {
+    pub grading: Grading,
+    pub monitor: MonitorSettings,
+    /// As [`Project::resolved`], with its secrets still in it.
+    pub resolved: Value,
+}
+
+impl Outline {
+    pub fn load(files: Files, dotenv: &Path, overlays: &Overlays) -> Loaded<Self> {
+        load(files, dotenv, overlays).map(|(parts, warnings)| (parts.into_outline(), warnings))
+    }
 }
 
 fn load(files: Files, dotenv: &Path, overlays: &Overlays) -> Loaded<Parts> {
     let mut loader = Loader::new(files, dotenv);
     (loader.machines, loader.purpose) = (overlays.machines.unwrap_or(1), overlays.purpose);
-    loader.keys_may_lack.update(|already| {
-        already || matches!(overlays.purpose, Purpose::Grading | Purpose::Writing)
-    });
+    loader.keys_may_lack.update(|already| already || !overlays.purpose.places_calls());
     let mut parts = assemble::parts(&loader, overlays);
     let (problems, secrets) = loader.finish();
     parts.grading.secrets = secrets;

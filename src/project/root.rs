@@ -5,6 +5,7 @@ use jiff::civil::Date;
 use super::{Overlays, ROOT_FILE};
 use crate::agent::{Agent, Routing};
 use crate::caller::CallerModel;
+use crate::exchange::webhook::MonitorSettings;
 use crate::grade::Judge;
 use crate::record::Gate;
 use crate::schedule::LoadSettings;
@@ -27,6 +28,7 @@ pub struct Root {
     pub gate: Gate,
     pub load: LoadSettings,
     pub gateway: GatewaySettings,
+    pub monitor: MonitorSettings,
     pub today: Option<Date>,
 }
 
@@ -69,11 +71,21 @@ pub fn read(loader: &Loader, overlays: &Overlays, names: &Names) -> Option<(Root
 
 impl Root {
     fn read(setting: Setting, names: &Names) -> Option<Self> {
-        let mut table = setting.table()?;
+        let (mut table, loader) = (setting.table()?, setting.loader);
         let mut root = Self {
             caller: table.read("caller", |caller| CallerModel::read(caller, names)),
             has_judge: table.has("judge"),
-            judge: table.read("judge", |judge| read_judge(judge, names)),
+            judge: table.read("judge", |judge| {
+                loader
+                    .needing_keys(loader.purpose != Purpose::Writing, || Judge::read(judge, names))
+            }),
+            monitor: table
+                .read("monitor", |monitor| {
+                    loader.needing_keys(loader.purpose == Purpose::Monitoring, || {
+                        MonitorSettings::read(monitor)
+                    })
+                })
+                .unwrap_or_default(),
             gate: table.read("gate", read_gate).unwrap_or_default(),
             load: table.read("load", LoadSettings::read).unwrap_or_default(),
             gateway: table
@@ -85,7 +97,7 @@ impl Root {
         if let Some(nested) = table.get("profiles") {
             nested.reject::<()>("profiles cannot be changed from here", "set the key itself");
         }
-        if setting.loader.purpose == Purpose::Grading && !table.has("agent") {
+        if !loader.purpose.places_calls() && !table.has("agent") {
             return Some(root);
         }
         let agent = table.need("agent", "add an [agent] table with the `url` of the agent to call");
@@ -110,13 +122,4 @@ impl Root {
         }
         Some(root)
     }
-}
-
-/// Grading needs no key but this one.
-fn read_judge(setting: Setting, names: &Names) -> Option<Judge> {
-    let keys_may_lack =
-        setting.loader.keys_may_lack.replace(setting.loader.purpose == Purpose::Writing);
-    let judge = Judge::read(setting, names);
-    setting.loader.keys_may_lack.set(keys_may_lack);
-    judge
 }

@@ -1,9 +1,11 @@
 //! One call, as a line of `calls.jsonl`. Times are milliseconds from the start of the call.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::AddAssign;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -12,7 +14,7 @@ use strum::{EnumString, IntoStaticStr, VariantNames};
 use super::{Fault, FaultKind, Identity, Party};
 
 /// All that is needed to grade a call again.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Call {
     pub id: String,
     pub scenario: Arc<str>,
@@ -28,6 +30,9 @@ pub struct Call {
     pub caller: Arc<Identity>,
     pub facts: Arc<Map<String, Value>>,
     pub goal: Option<String>,
+    /// By the clock on the wall.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub began: Option<Timestamp>,
     /// From the start of the run to when the schedule wanted this call to start.
     pub planned_ms: Option<f64>,
     /// From the start of the run to when it did.
@@ -67,9 +72,40 @@ pub struct Call {
     /// Twists whose turn never came.
     #[serde(default, skip_serializing_if = "is_default")]
     pub twists_missed: usize,
+    /// Besides its scenario's. This and the rest are only for imported calls.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    /// What the benchmark that made it scored it, from 0 to 1.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reward: Option<f64>,
+    /// The agent's prompt and tools, if they are not the run's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<Box<Briefing>>,
+}
+
+/// What an agent was told before any call.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Briefing {
+    pub prompt: Option<String>,
+    /// As Chat Completions has them.
+    pub tools: Option<Vec<Value>>,
 }
 
 impl Call {
+    /// The same for calls that are word for word the same.
+    pub fn wording(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for event in &self.events {
+            match event {
+                Event::Caller(line) => line.text.hash(&mut hasher),
+                Event::Agent(turn) => turn.text.hash(&mut hasher),
+                Event::Tool(tool) => tool.name.hash(&mut hasher),
+            }
+        }
+        hasher.finish()
+    }
+
     /// The agent's fault, unless someone else's came first and may have caused it.
     pub fn agent_fault(&self) -> Option<&Fault> {
         self.faults.first().filter(|fault| fault.whose == Party::Agent)
@@ -102,7 +138,17 @@ impl Call {
 }
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    IntoStaticStr,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -116,6 +162,9 @@ pub enum End {
     CallerError,
     HarnessError,
     Interrupted,
+    /// An imported record did not say.
+    #[default]
+    Unknown,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -128,6 +177,14 @@ pub enum Event {
 }
 
 impl Event {
+    pub fn at_ms(&self) -> Option<f64> {
+        match self {
+            Self::Caller(CallerTurn { at_ms, .. })
+            | Self::Tool(ToolCall { at_ms, .. })
+            | Self::Agent(AgentTurn { at_ms, .. }) => *at_ms,
+        }
+    }
+
     pub fn as_caller(&self) -> Option<&CallerTurn> {
         if let Self::Caller(line) = self { Some(line) } else { None }
     }
@@ -172,6 +229,7 @@ pub enum Source {
     Model,
     Builtin,
     Replay,
+    Person,
 }
 
 /// A detail that another caller gave, and that the agent said or passed to a tool in this call.

@@ -107,6 +107,16 @@ impl Journal {
         self.flush_if_full()
     }
 
+    /// For a call that must be safe before it is graded. [`Self::append_grade`] must follow, in the same order.
+    pub fn append_call(&mut self, call: &Call) -> Result<(), FolderError> {
+        self.calls.push(call);
+        self.flush_if_full()
+    }
+
+    pub fn append_grade(&mut self, grade: &Grade) {
+        self.grades.push(grade);
+    }
+
     pub fn note(&mut self, note: &Note) -> Result<(), FolderError> {
         self.notes.push(note);
         self.flush_if_full()

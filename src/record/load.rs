@@ -150,6 +150,11 @@ pub enum Note {
     Dropped(Dropped),
     Vitals(Vitals),
     Unmatched(Stray),
+    /// `monitor` saw a check fall.
+    Alert {
+        at: jiff::Timestamp,
+        message: String,
+    },
 }
 
 /// A request to the gateway that no live call took.

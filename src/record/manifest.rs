@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
-use super::{Load, Shard};
+use super::{Briefing, Load, Pattern, Shard, Size};
 
 /// The version of the run folder that this build writes.
 pub const FORMAT: u32 = 1;
@@ -25,7 +25,7 @@ pub struct Manifest {
     pub state: RunState,
     /// Why the run stopped early, if it did.
     pub stopped_by: Option<Halt>,
-    /// Who played the customers, in words.
+    /// Who played the customers, or where the calls came from, in words.
     pub caller: String,
     pub invocation: Invocation,
     pub load: Load,
@@ -45,6 +45,47 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    /// For calls that come with no plan, and are counted as they come.
+    pub fn unplanned(invocation: Invocation, source: String) -> Self {
+        let pattern = Pattern::Closed { concurrency: 1, ramp_ms: 0.0 };
+        Self {
+            format: FORMAT,
+            version: env!("CARGO_PKG_VERSION").into(),
+            seed: 0,
+            today: jiff::ZonedDateTime::now().date(),
+            started: Timestamp::now(),
+            state: RunState::Running,
+            stopped_by: None,
+            caller: source,
+            invocation,
+            load: Load { size: Size::Calls(0), pattern },
+            shard: None,
+            limits: Limits::default(),
+            caveats: Vec::new(),
+            agent_has_tools: false,
+            gateway_writes: Vec::new(),
+            scenarios: BTreeMap::new(),
+            gate: Gate::default(),
+            prices: Prices::default(),
+            project: Value::Null,
+        }
+    }
+
+    /// Whether its calls were made elsewhere.
+    pub fn is_imported(&self) -> bool {
+        matches!(self.invocation.verb, Verb::Import | Verb::Monitor)
+    }
+
+    /// Whether its seed and project would give the same calls again.
+    pub fn is_repeatable(&self) -> bool {
+        matches!(self.invocation.verb, Verb::Run | Verb::Demo)
+    }
+
+    /// In a run that we placed, the prompt is still a template.
+    pub fn briefing(&self) -> Briefing {
+        Briefing::deserialize(&self.project["agent"]).unwrap_or_default()
+    }
+
     pub fn was_tripped(&self) -> bool {
         self.stopped_by.as_ref().is_some_and(|halt| halt.cause == HaltCause::Tripwire)
     }
@@ -87,14 +128,25 @@ pub enum HaltCause {
 /// What it takes to place calls as a run did, less secrets.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Invocation {
-    /// `run` or `demo`.
-    pub verb: String,
+    pub verb: Verb,
     /// `-C`, or empty.
     pub dir: String,
     pub profile: Option<String>,
     pub set: Vec<String>,
     /// `--caller`.
     pub caller: Option<String>,
+}
+
+/// The command that made a run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Verb {
+    Run,
+    Demo,
+    Talk,
+    Import,
+    Monitor,
 }
 
 impl Invocation {
@@ -104,7 +156,7 @@ impl Invocation {
         let set = self.set.iter().map(|change| ["--set", change]);
         let caller = self.caller.as_ref().map(|who| ["--caller", who]);
         let options = dir.into_iter().chain(profile).chain(set).chain(caller).flatten();
-        ["ringers", &self.verb].into_iter().chain(options).collect()
+        ["ringers", self.verb.into()].into_iter().chain(options).collect()
     }
 }
 

@@ -12,8 +12,8 @@ mod manifest;
 
 pub use ballots::Ballots;
 pub use call::{
-    Access, AgentTurn, Call, CallerTurn, End, Event, Leak, Rejected, Source, Tier, Tokens,
-    ToolCall, ToolGap, Usage, millis,
+    Access, AgentTurn, Briefing, Call, CallerTurn, End, Event, Leak, Rejected, Source, Tier,
+    Tokens, ToolCall, ToolGap, Usage, millis,
 };
 pub use fault::{Fault, FaultKind, Party};
 pub use folder::{FolderError, Lock, RunFolder, replace};
@@ -26,5 +26,5 @@ pub use load::{
 };
 pub use manifest::{
     FORMAT, Floors, Gate, Halt, HaltCause, Invocation, LatencyLimit, Limits, Manifest, Measure,
-    Price, Prices, RunState, ScenarioPlan,
+    Price, Prices, RunState, ScenarioPlan, Verb,
 };

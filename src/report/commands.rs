@@ -25,18 +25,22 @@ impl<'a> Commands<'a> {
     }
 
     /// With any call whose details leaked into it, as it would not fail alone.
-    pub fn place_again(&self, call: &Call) -> String {
+    pub fn place_again(&self, call: &Call) -> Option<String> {
         let Manifest { invocation, seed, today, .. } = self.manifest;
         let (seed, pinned) = (seed.to_string(), format!("today={today}"));
         let same_day = (*today != jiff::ZonedDateTime::now().date()).then_some(["--set", &pinned]);
         let others = call.crosstalk.iter().flatten().take(1).map(|leak| &leak.from);
         let calls = others.chain([&call.id]).flat_map(|id| ["--call", id]);
         let own = ["--seed", &seed].into_iter().chain(calls).chain(same_day.into_iter().flatten());
-        shell(invocation.words().into_iter().chain(own))
+        self.manifest.is_repeatable().then(|| shell(invocation.words().into_iter().chain(own)))
     }
 
     pub fn grade(&self) -> String {
         self.in_project(&["grade", &self.folder])
+    }
+
+    pub fn calibrate(&self) -> String {
+        self.in_project(&["calibrate", &self.folder])
     }
 
     pub fn promote(&self, call: &str) -> String {

@@ -17,6 +17,7 @@ pub(super) fn warnings<'a>(
         .iter()
         .map(|bottleneck| &bottleneck.message)
         .chain(&manifest.caveats)
+        .chain(&summary.alerts)
 }
 
 pub(super) fn headline(summary: &Summary, manifest: &Manifest) -> String {
@@ -32,6 +33,9 @@ pub(super) fn headline(summary: &Summary, manifest: &Manifest) -> String {
         RunState::Interrupted => " (interrupted)",
         RunState::Aborted => " (stopped early)",
     };
+    if manifest.is_imported() {
+        return format!("{}{state} from {}", plural(calls.finished, "call"), manifest.caller);
+    }
     let shard = manifest.shard.map(|shard| format!(", shard {shard}")).unwrap_or_default();
     format!(
         "{of}{} in {}{state}{shard}, seed {seed}, played by {}",
@@ -134,6 +138,9 @@ pub(super) fn figures(summary: &Summary, manifest: &Manifest) -> Vec<(&'static s
     };
     let observed = (summary.writes.observed > 0)
         .then(|| format!(", {} only observed", grouped(summary.writes.observed)));
+    let writes = (!manifest.is_imported()).then(|| {
+        format!("{} blocked{}", grouped(summary.writes.blocked), observed.unwrap_or_default())
+    });
     let spent = [
         ("agent", &summary.tokens.agent),
         ("caller", &summary.tokens.caller),
@@ -173,10 +180,7 @@ pub(super) fn figures(summary: &Summary, manifest: &Manifest) -> Vec<(&'static s
         ("Latency", format!("first words  {}", latency_text(&summary.latency.first_ms))),
         ("", format!("whole turn   {}", latency_text(&summary.latency.total_ms))),
         ("Tools", tools),
-        (
-            "Writes",
-            format!("{} blocked{}", grouped(summary.writes.blocked), observed.unwrap_or_default()),
-        ),
+        ("Writes", writes.unwrap_or_default()),
         ("", never_reached.unwrap_or_default()),
         ("Gateway", unmatched.unwrap_or_default()),
         (

@@ -111,7 +111,7 @@ impl Metrics {
             Note::Dropped(dropped) => {
                 _ = self.dropped.get_or_create(&[("cause", dropped.cause.into())]).inc()
             }
-            Note::Unmatched(_) => {}
+            Note::Unmatched(_) | Note::Alert { .. } => {}
             Note::Vitals(vitals) => {
                 self.live.set(vitals.live as i64);
                 self.lag.set(vitals.lag_ms / 1e3);

@@ -21,11 +21,11 @@ pub use commands::Commands;
 pub use comparison::Compared;
 pub use document::Document;
 pub use grading::{calibration_text, flips_text, sitting_text};
-pub use html::comparison_page;
+pub use html::{Page, comparison_page, run_page};
 pub use load::plan_text;
 pub use progress::{JudgeProgress, Progress};
 pub use summary::{Detail, summary_document};
-pub use text::{duration, plural, printable};
+pub use text::{duration, grouped, percent, plural, printable};
 pub use transcript::transcript_text;
 
 use crate::record::{FolderError, Manifest, RunFolder, replace};
@@ -40,7 +40,7 @@ pub fn write_all(
     let commands = Commands::new(folder.path(), manifest);
     let files = [
         ("summary.json", serde_json::to_string_pretty(summary).expect("keys are text or numbers")),
-        ("report.html", html::run_page(folder, summary, manifest, &commands)?),
+        ("report.html", run_page(Page::Report, folder, summary, manifest, &commands)?),
         ("junit.xml", junit::document(summary, &commands)),
     ];
     files.iter().try_for_each(|(name, contents)| replace(&folder.path().join(name), contents))

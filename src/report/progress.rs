@@ -69,6 +69,11 @@ impl Progress {
         Self { planned, awaits_judge: false, status: Status::new(has_plain_lines) }
     }
 
+    /// For when the terminal is someone's to type in.
+    pub fn hide(&mut self) {
+        (self.status.bar, self.status.has_plain_lines) = (None, false);
+    }
+
     pub fn update(&mut self, tally: &Tally, live: u64) {
         self.status.update(|| calls_line((self.planned, self.awaits_judge), tally, live));
     }
@@ -90,7 +95,7 @@ fn calls_line((planned, awaits_judge): (Option<u64>, bool), tally: &Tally, live:
     let of = planned.map(|planned| format!("/{}", grouped(planned))).unwrap_or_default();
     let counts = [
         (live, "live"),
-        (verdicts.pass, if awaits_judge { "for the judge" } else { "pass" }),
+        (verdicts.pass, if awaits_judge { "yet to grade" } else { "pass" }),
         (verdicts.fail, "fail"),
         (verdicts.invalid, "invalid"),
         (verdicts.error, "error"),
@@ -107,7 +112,7 @@ pub struct JudgeProgress(Status, u64);
 impl JudgeProgress {
     pub fn new() -> Self {
         let mut status = Status::new(true);
-        status.update(|| "asking the judge".into());
+        status.update(|| "grading".into());
         Self(status, 0)
     }
 

@@ -5,13 +5,15 @@ use super::document::{Document, table};
 use super::figures::{figures, gate, group_rows, headline, scenario_rows, warnings, worst_first};
 use super::grading::check_rows;
 use super::load::{stage_rows, strain_text, time_rows};
-use super::text::{brief, grouped};
+use super::text::{brief, grouped, percent};
 use super::variance::{findings, parting_text, path_rows, path_text};
 use crate::record::{End, Manifest};
+use crate::stats::trend::Trends;
 use crate::stats::{CheckCounts, Failure, Summary};
 
 const SCENARIOS_ON_SCREEN: usize = 12;
 const FAILURES_ON_SCREEN: usize = 4;
+const WEEKS_ON_SCREEN: usize = 5;
 const PATHS_ON_SCREEN: usize = 5;
 const FINDINGS_ON_SCREEN: usize = 3;
 /// Failing calls that must share a step for it to earn a line beside other scenarios.
@@ -40,6 +42,7 @@ pub fn summary_document(
     document.prose(headline(summary, manifest));
     add_groups(&mut document, summary, commands, detail);
     add_load(&mut document, summary, manifest, detail);
+    summary.trends.iter().for_each(|trends| add_trends(&mut document, trends, detail));
     document.verbatim(
         figures(summary, manifest).iter().map(|(label, text)| format!("{label:<9}{text}")),
     );
@@ -102,6 +105,22 @@ fn add_load(document: &mut Document, summary: &Summary, manifest: &Manifest, det
         .chain((windows.len() > 1).then(|| time_rows(windows)))
         .for_each(|rows| document.table(rows));
     document.prose(strain_text(summary, &manifest.load).join("\n"));
+}
+
+fn add_trends(document: &mut Document, Trends { weeks, rows }: &Trends, detail: Detail) {
+    let from = weeks.len().saturating_sub(detail.fit(WEEKS_ON_SCREEN));
+    let header =
+        ["week of".into()].into_iter().chain(weeks[from..].iter().map(ToString::to_string));
+    let rows =
+        rows.iter().filter(|_| weeks.len() > 1).take(detail.fit(SCENARIOS_ON_SCREEN)).map(|row| {
+            let cells = row.weeks[from..].iter().map(|week| {
+                week.pass_rate.value.map_or("-".into(), |rate| {
+                    format!("{} of {}", percent(rate), grouped(week.graded))
+                })
+            });
+            [brief(&row.name, 60)].into_iter().chain(cells).collect()
+        });
+    document.table([header.collect()].into_iter().chain(rows).collect());
 }
 
 fn add_variance(document: &mut Document, summary: &Summary, detail: Detail) {

@@ -1,20 +1,7 @@
 //! Numbers and outside text, made fit to read.
 
+pub use crate::spoken::printable;
 use crate::stats::Rate;
-
-/// Makes control characters visible, so that no reply can move the cursor or recolour the terminal.
-pub fn printable(text: &str) -> String {
-    let is_control =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().fold(String::with_capacity(text.len()), |mut out, c| {
-        match c {
-            '\n' | '\t' => out.push(c),
-            _ if is_control(c) => out.extend(c.escape_default()),
-            _ => out.push(c),
-        }
-        out
-    })
-}
 
 /// On one line, of at most `most` characters.
 pub fn brief(text: &str, most: usize) -> String {

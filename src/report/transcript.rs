@@ -13,13 +13,17 @@ pub fn transcript_text(call: &Call, grade: &Grade, commands: &Commands) -> Strin
     let who = &call.caller;
     let verdict = <&str>::from(grade.verdict);
     let persona = call.persona.as_ref().map(|persona| format!(" ({persona})")).unwrap_or_default();
-    let mut lines = vec![
-        format!("{}: {verdict}", call.id),
-        format!(
-            "{}{persona}, {}, {}, {} {}, account {}",
-            who.name, who.phone, who.street, who.city, who.zip, who.account
-        ),
+    let details = [
+        format!("{}{persona}", who.name),
+        who.phone.clone(),
+        who.street.clone(),
+        format!("{} {}", who.city, who.zip),
+        if who.account.is_empty() { String::new() } else { format!("account {}", who.account) },
     ];
+    let known: Vec<_> =
+        details.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect();
+    let mut lines = vec![format!("{}: {verdict}", call.id)];
+    lines.extend((!known.is_empty()).then(|| known.join(", ")));
     lines.extend(call.goal.iter().map(|goal| format!("Goal: {goal}")));
     lines.extend(
         (!call.facts.is_empty())
@@ -77,7 +81,10 @@ pub fn transcript_text(call: &Call, grade: &Grade, commands: &Commands) -> Strin
         format!("Fault of the {}: {}", <&str>::from(fault.whose), brief(&fault.message, 2000))
     }));
     lines.extend(checks.iter().flat_map(check_lines));
-    lines.push(format!("\nPlace it again: {}", commands.place_again(call)));
+    lines.push(match commands.place_again(call) {
+        Some(command) => format!("\nPlace it again: {command}"),
+        None => format!("\nMake it a test: {}", commands.promote(&call.id)),
+    });
     printable(&lines.join("\n"))
 }
 

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use jiff::civil::Date;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::Map;
 
 use super::history::Step;
 use crate::call::PlannedCall;
 use crate::caller::{CallerPart, Casting, Persona};
-use crate::record::{Call, CallId, End, Usage};
+use crate::record::{Call, CallId, End};
 use crate::seed::Seed;
 use crate::template::{RenderError, Scope};
 use crate::tools::Mock;
@@ -53,25 +52,8 @@ impl Scenario {
             synthetic: true,
             today: self.today.unwrap_or(today),
             caller: self.casting.identity(seed, trial).into(),
-            facts: Arc::default(),
-            goal: None,
-            planned_ms: None,
-            started_ms: None,
-            duration_ms: None,
             end: End::HarnessError,
-            history: Vec::new(),
-            events: Vec::new(),
-            faults: Vec::new(),
-            tool_gap: None,
-            state: Map::new(),
-            variables: Map::new(),
-            usage: Usage::default(),
-            quota_ms: 0.0,
-            rejected: Vec::new(),
-            twists_missed: 0,
-            caller_ms: 0.0,
-            left_path: false,
-            crosstalk: None,
+            ..Call::default()
         });
         if let Err(error) = self.fill_in(&mut call, seed) {
             call.faults.push(error.into());

@@ -157,6 +157,7 @@ impl Switchboard {
             self.scenarios[slot.scenario].plan(self.seed, (slot.trial, slot.repeat), self.today);
         (planned.call.planned_ms, planned.call.started_ms) =
             (Some(planned_ms), Some(self.clock.now_ms()));
+        planned.call.began = Some(jiff::Timestamp::now());
         let call = place(&self.venue, planned).await;
         self.gauges.live.fetch_sub(1, Relaxed);
         // The receiver is gone only if the record can no longer be written.

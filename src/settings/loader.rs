@@ -17,7 +17,8 @@ const LARGEST_FILE_MIB: u64 = 64;
 
 /// Where a project's files are.
 pub enum Files {
-    Folder(PathBuf),
+    /// With files that are yet to be written there, by path.
+    Folder(PathBuf, BTreeMap<String, String>),
     /// Contents by path, such as `scenarios/a.toml`.
     Embedded(BTreeMap<String, &'static [u8]>),
 }
@@ -27,7 +28,10 @@ impl Files {
         let mut bytes = Vec::new();
         match self {
             Self::Embedded(files) => bytes.extend(*files.get(name).ok_or(io::ErrorKind::NotFound)?),
-            Self::Folder(root) => {
+            Self::Folder(_, drafts) if let Some(text) = drafts.get(name) => {
+                bytes.extend(text.bytes())
+            }
+            Self::Folder(root, _) => {
                 let limit = LARGEST_FILE_MIB << 20;
                 if File::open(root.join(name))?.take(limit + 1).read_to_end(&mut bytes)? as u64
                     > limit
@@ -40,16 +44,17 @@ impl Files {
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        let is_within = |name: &&String| Path::new(name).starts_with(folder);
         match self {
-            Self::Embedded(files) => Ok(files
-                .keys()
-                .filter(|name| Path::new(name).starts_with(folder))
-                .cloned()
-                .collect()),
-            Self::Folder(root) if !root.join(folder).exists() => Ok(Vec::new()),
-            Self::Folder(root) => fs::read_dir(root.join(folder))?
-                .map(|entry| Ok(format!("{folder}/{}", entry?.file_name().to_string_lossy())))
-                .collect(),
+            Self::Embedded(files) => Ok(files.keys().filter(is_within).cloned().collect()),
+            Self::Folder(root, drafts) => {
+                let path = root.join(folder);
+                let entries =
+                    path.exists().then(|| fs::read_dir(path)).transpose()?.into_iter().flatten();
+                let names = entries
+                    .map(|entry| Ok(format!("{folder}/{}", entry?.file_name().to_string_lossy())));
+                names.chain(drafts.keys().filter(is_within).cloned().map(Ok)).collect()
+            }
         }
     }
 }
@@ -63,8 +68,16 @@ pub enum Purpose {
     Checking,
     /// There need be no agent or scenario, and no key but the judge's.
     Grading,
+    /// As for grading, and with the keys in `[monitor]`.
+    Monitoring,
     /// A file is to be added to it, which takes no key.
     Writing,
+}
+
+impl Purpose {
+    pub fn places_calls(self) -> bool {
+        matches!(self, Self::Calling | Self::Checking)
+    }
 }
 
 pub struct Loader {
@@ -137,6 +150,22 @@ impl Loader {
 
     pub fn finish(self) -> (Problems, Secrets) {
         (Problems::new(self.problems.into_inner()), self.secrets.into_inner())
+    }
+
+    /// Runs `read` on settings whose keys must be set only if they are `in_use`.
+    pub fn needing_keys<T>(&self, in_use: bool, read: impl FnOnce() -> T) -> T {
+        let before = self.keys_may_lack.replace(!in_use);
+        let value = read();
+        self.keys_may_lack.set(before);
+        value
+    }
+
+    /// The project's own.
+    pub fn folder(&self) -> PathBuf {
+        match &self.files {
+            Files::Folder(root, _) => Path::new(".").join(root),
+            Files::Embedded(_) => ".".into(),
+        }
     }
 
     pub fn secrets(&self) -> RefMut<'_, Secrets> {
@@ -212,7 +241,8 @@ fn read_source(files: &Files, name: &str) -> Result<Arc<Source>, String> {
 
 /// A file that a person wrote, outside any project.
 pub fn read_text(path: &Path) -> Result<Arc<Source>, Problem> {
-    read_source(&Files::Folder(PathBuf::new()), &path.to_string_lossy()).map_err(Problem::new)
+    read_source(&Files::Folder(PathBuf::new(), BTreeMap::new()), &path.to_string_lossy())
+        .map_err(Problem::new)
 }
 
 fn read_dotenv(path: &Path) -> Result<HashMap<String, String>, Problem> {

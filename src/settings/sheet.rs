@@ -36,8 +36,17 @@ impl<'a> Sheet<'a> {
         })
     }
 
+    pub fn line_of(row: &StringRecord) -> usize {
+        row.position().map_or(1, |position| position.line() as usize)
+    }
+
+    /// Where the last row starts.
+    pub fn last_line(&self) -> usize {
+        rows(self.file, self.separator).last().map_or(1, |row| Self::line_of(&row))
+    }
+
     pub fn place(&self, row: &StringRecord) -> Place {
-        self.file.line(line_of(row))
+        self.file.line(Self::line_of(row))
     }
 
     /// The rows under the header.
@@ -50,7 +59,7 @@ impl<'a> Sheet<'a> {
                 .help("close it, or remove it"));
         }
         Ok(rows(self.file, self.separator)
-            .filter(|row| line_of(row) > line_of(&self.header) && *row != self.header))
+            .filter(|row| Self::line_of(row) > Self::line_of(&self.header) && *row != self.header))
     }
 }
 
@@ -87,8 +96,4 @@ fn text_from<'a>(file: &'a Source, row: &StringRecord) -> &'a [u8] {
 fn has_open_quote(file: &Source, last: &StringRecord) -> bool {
     let quotes = text_from(file, last).iter().filter(|byte| **byte == b'"').count();
     quotes % 2 == 1 && last.iter().any(|cell| cell.contains('\n'))
-}
-
-fn line_of(row: &StringRecord) -> usize {
-    row.position().map_or(1, |position| position.line() as usize)
 }

@@ -51,6 +51,12 @@ pub enum Mention {
 }
 
 impl Mention {
+    /// The day that it names, if it has a year. Two digits are taken to be in the last century.
+    pub fn in_the_past(self) -> Option<Date> {
+        let Self::Calendar { year: Some(year), month, day } = self else { return None };
+        Date::new(if year < 100 { year + 1900 } else { year }, month, day).ok()
+    }
+
     pub fn fits(self, date: Date, today: Date) -> bool {
         match self {
             Self::Calendar { year, month, day } => {

@@ -220,7 +220,26 @@ pub fn unwrapped(json: &Value) -> Value {
 
 /// A string as it is, and anything else as JSON.
 pub fn plain(json: &Value) -> Cow<'_, str> {
-    json.as_str().map_or_else(|| json.to_string().into(), Cow::Borrowed)
+    json.as_str().map_or_else(|| json_text(json).into(), Cow::Borrowed)
+}
+
+/// Quicker than `to_string`, which goes through a formatter.
+pub fn json_text(json: &Value) -> String {
+    serde_json::to_string(json).expect("string keys only")
+}
+
+/// Makes control characters visible, so that no reply can move the cursor or recolour the terminal.
+pub fn printable(text: &str) -> String {
+    let is_control =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().fold(String::with_capacity(text.len()), |mut out, c| {
+        match c {
+            '\n' | '\t' => out.push(c),
+            _ if is_control(c) => out.extend(c.escape_default()),
+            _ => out.push(c),
+        }
+        out
+    })
 }
 
 /// The values in `json`, in order, so that a first and a last name make a full one.

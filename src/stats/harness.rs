@@ -88,7 +88,7 @@ impl Harness {
     pub fn note(&mut self, note: &Note) {
         match note {
             Note::Dropped(dropped) => *self.dropped.entry(dropped.cause).or_default() += 1,
-            Note::Unmatched(_) => {}
+            Note::Unmatched(_) | Note::Alert { .. } => {}
             Note::Vitals(vitals) => self.seconds.entry(vitals.second()).or_default().absorb(vitals),
         }
     }

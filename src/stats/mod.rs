@@ -6,6 +6,7 @@ pub mod capacity;
 mod checks;
 pub mod compare;
 mod difference;
+pub mod drift;
 pub mod flips;
 mod gate;
 mod harness;
@@ -19,6 +20,7 @@ mod slice;
 mod strain;
 mod summary;
 mod tally;
+pub mod trend;
 
 pub use abort::plain_breach;
 pub use checks::CheckCounts;

@@ -1,10 +1,8 @@
 //! Running totals for one scenario, and what they say about why it varies.
 
 use std::collections::BTreeMap;
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use fnv::FnvHasher;
 use serde::Serialize;
 
 use super::CheckCounts;
@@ -106,7 +104,7 @@ impl ScenarioTally {
                 .keep_earlier(call, "", line);
         }
         if self.wordings.len() <= MOST_WORDINGS && call.faults.is_empty() {
-            *self.wordings.entry(wording(call)).or_default() += 1;
+            *self.wordings.entry(call.wording()).or_default() += 1;
         }
     }
 
@@ -141,16 +139,4 @@ impl ScenarioTally {
             cells: self.cells.clone(),
         }
     }
-}
-
-fn wording(call: &Call) -> u64 {
-    let mut hasher = FnvHasher::default();
-    for event in &call.events {
-        match event {
-            Event::Caller(line) => line.text.hash(&mut hasher),
-            Event::Agent(turn) => turn.text.hash(&mut hasher),
-            Event::Tool(tool) => tool.name.hash(&mut hasher),
-        }
-    }
-    hasher.finish()
 }

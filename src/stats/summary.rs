@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::gate::GateResult;
 use super::harness::HarnessFigures;
+use super::trend::Trends;
 use super::{
     Bin, CheckCounts, Influence, Percentiles, Rate, ScenarioSummary, SliceFigures, Worsening,
 };
@@ -57,6 +58,10 @@ pub struct Summary {
     pub harness: HarnessFigures,
     /// Null unless the callers were replayed.
     pub replay: Option<Reuse>,
+    /// Null unless the calls were made elsewhere, and have dates.
+    pub trends: Option<Trends>,
+    /// The latest that `monitor` gave, newest first.
+    pub alerts: Vec<String>,
 }
 
 #[derive(Serialize)]

@@ -15,6 +15,7 @@ use super::summary::{
     CallCounts, Example, Failure, Group, Latency, LoadFigures, Reuse, Spending, StageFigures,
     Summary, TokenUse, Verdicts, Writes,
 };
+use super::trend::Weekly;
 use super::{CheckCounts, Rate, ScenarioSummary, checks, gate};
 use crate::record::{
     Access, Call, End, Event, Grade, Manifest, Measure, Note, Price, Source, Stray, Tier, Tokens,
@@ -25,6 +26,8 @@ use crate::record::{
 pub const MOST_CELLS: u64 = 100_000;
 const FEWEST_CLUSTERS: usize = 10;
 const MOST_UNMATCHED_NAMES: usize = 10;
+const MOST_ALERTS: usize = 5;
+const MOST_TAGS: usize = 500;
 const LATENCY_BINS: usize = 48;
 const OVERVIEW_ROWS: usize = 6;
 
@@ -52,6 +55,10 @@ pub struct Tally {
     strain: Option<Strain>,
     harness: Harness,
     reuse: Reuse,
+    /// By the tags that imported calls bring, and then by scenario.
+    tagged: BTreeMap<String, BTreeMap<Arc<str>, Verdicts>>,
+    weekly: Option<Weekly>,
+    alerts: Vec<String>,
 }
 
 impl Tally {
@@ -83,6 +90,9 @@ impl Tally {
             strain: Strain::new(&stages),
             harness: Harness::new(),
             reuse: Reuse::default(),
+            tagged: BTreeMap::new(),
+            weekly: manifest.is_imported().then(Weekly::default),
+            alerts: Vec::new(),
         }
     }
 
@@ -96,6 +106,10 @@ impl Tally {
                 .unmatched
                 .entry(if has_room { name.clone() } else { "others".into() })
                 .or_default() += 1;
+        }
+        if let Note::Alert { at, message } = note {
+            self.alerts.insert(0, format!("Alert, {}: {message}", at.strftime("%F %H:%M UTC")));
+            self.alerts.truncate(MOST_ALERTS);
         }
         if let Note::Dropped(dropped) = note {
             self.stages.add_dropped(dropped.planned_ms);
@@ -134,6 +148,17 @@ impl Tally {
         self.timeline.add(call, grade.verdict);
         self.strain.iter_mut().for_each(|strain| strain.add(call, grade.verdict));
         self.harness.add(call);
+        self.weekly.iter_mut().for_each(|weekly| weekly.add(call, grade));
+        for tag in &call.tags {
+            if self.tagged.len() < MOST_TAGS || self.tagged.contains_key(tag) {
+                *self
+                    .tagged
+                    .entry(tag.clone())
+                    .or_default()
+                    .entry(call.scenario.clone())
+                    .or_default() += grade.verdict;
+            }
+        }
         self.reuse.calls_off_path += u64::from(call.left_path);
 
         let scenario = self.scenarios.entry(call.scenario.clone()).or_default();
@@ -234,7 +259,9 @@ impl Tally {
             lines_refused: self.lines_refused,
             twists_missed: self.twists_missed,
             checks: checks::joined(each_check()),
-            tags: by_tag(&scenarios, manifest),
+            tags: self.by_tag(&scenarios, manifest),
+            trends: self.weekly.as_ref().and_then(|weekly| weekly.trends(manifest)),
+            alerts: self.alerts.clone(),
             personas: self.by_persona(manifest),
             influences: influences(&self.scenarios),
             entity_accuracy: Rate::of(right, details),
@@ -255,6 +282,21 @@ impl Tally {
         };
         summary.gate = gate::judge(&summary, manifest);
         summary
+    }
+
+    fn by_tag(&self, scenarios: &Scenarios, manifest: &Manifest) -> BTreeMap<Arc<str>, Group> {
+        let own = self.tagged.iter().flat_map(|(tag, by_scenario)| {
+            by_scenario.iter().map(move |(id, verdicts)| ((tag, id), Group::new(0, *verdicts)))
+        });
+        let shared = manifest.scenarios.iter().flat_map(|(id, plan)| {
+            plan.tags.iter().map(move |tag| ((tag, id), scenarios[id].calls))
+        });
+        let mut tags = BTreeMap::<_, Group>::new();
+        // A scenario's tag covers all of its calls, so it replaces the same tag of their own.
+        for ((tag, _), calls) in BTreeMap::from_iter(own.chain(shared)) {
+            tags.entry(tag.as_str().into()).or_default().absorb(calls);
+        }
+        tags
     }
 
     fn by_persona(&self, manifest: &Manifest) -> BTreeMap<Arc<str>, Group> {
@@ -284,16 +326,6 @@ impl Tally {
             overview: self.timeline.in_at_most(OVERVIEW_ROWS).figures(end_ms),
         }
     }
-}
-
-fn by_tag(scenarios: &Scenarios, manifest: &Manifest) -> BTreeMap<Arc<str>, Group> {
-    let mut tags = BTreeMap::<_, Group>::new();
-    for (id, plan) in &manifest.scenarios {
-        for tag in BTreeSet::from_iter(&plan.tags) {
-            tags.entry(tag.as_str().into()).or_default().absorb(scenarios[id].calls);
-        }
-    }
-    tags
 }
 
 /// For each k that every graded scenario has enough trials for.

@@ -19,7 +19,7 @@ use regex::Regex;
 pub use scope::{Data, Scope};
 
 use crate::record::{Fault, FaultKind, Party};
-use crate::settings::{Loader, Place, Setting, Table};
+use crate::settings::{Loader, Place, Setting, Source, Table};
 
 /// Text with `{{ … }}` in it. What is filled in is never read as a template again.
 #[derive(Clone)]
@@ -53,6 +53,16 @@ impl From<RenderError> for Fault {
 impl Template {
     pub fn plain(text: &str) -> Self {
         Self { source: text.into(), compiled: None }
+    }
+
+    /// One that a run's record holds, and that was checked when the run began.
+    pub fn recorded(text: &str) -> Self {
+        let mut environment = engine::environment(Escape::Nothing);
+        let place = Arc::new(Source { name: "run.json".into(), text: String::new() }).at(0..0);
+        let is_template = has_tags(text) && engine::add(&mut environment, text).is_ok();
+        let compiled =
+            is_template.then(|| Compiled { environment, names: BTreeSet::new(), place }.into());
+        Self { source: text.into(), compiled }
     }
 
     pub fn read(setting: Setting, names: &Names) -> Option<Self> {
@@ -91,7 +101,7 @@ impl Template {
         known: &Names,
         escape: Escape,
     ) -> Option<Self> {
-        if !text.contains("{{") && !text.contains("{%") {
+        if !has_tags(text) {
             return Some(Self::plain(text));
         }
         let mut environment = engine::environment(escape);
@@ -146,6 +156,10 @@ impl Template {
             .map(Cow::Owned)
             .map_err(|error| compiled.explain(&error, scope))
     }
+}
+
+fn has_tags(text: &str) -> bool {
+    text.contains("{{") || text.contains("{%")
 }
 
 /// Wherever a key may come from `env`, one may also have been typed in.

@@ -101,10 +101,10 @@ impl Declaration {
 }
 
 /// By its name alone, which only the user can confirm.
-pub(super) fn sounds_like_a_read(name: &str) -> bool {
+pub fn sounds_like_a_read(name: &str) -> bool {
     let snake = name.to_snake_case();
-    writing_word(name).is_none()
-        && READING_VERBS.split(' ').any(|verb| snake.split('_').any(|word| word == verb))
+    READING_VERBS.split(' ').any(|verb| snake.split('_').any(|word| word == verb))
+        && writing_word(name).is_none()
 }
 
 fn writing_word(name: &str) -> Option<&'static str> {

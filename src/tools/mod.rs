@@ -14,7 +14,7 @@ mod showing;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub use catalog::{Catalog, Definitions};
-pub use declaration::Action;
+pub use declaration::{Action, sounds_like_a_read};
 pub use matching::is_subset;
 pub use mock::Mock;
 pub use resolver::{Resolver, Timing, ToolOutcome};

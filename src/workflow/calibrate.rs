@@ -6,18 +6,21 @@ use std::path::Path;
 use serde_json::json;
 
 use super::{Context, Exit, Stop, note};
-use crate::grade::labels::Labels;
+use crate::grade::labels::{Labels, SAVED};
 use crate::report::{Commands, calibration_text};
-use crate::settings::{Problem, read_text, suggest};
+use crate::settings::{read_text, suggest};
 use crate::stats::agreement::Agreement;
 
-pub fn calibrate(context: &Context, run: &Path, labels: &Path) -> Result<Exit, Stop> {
+pub fn calibrate(context: &Context, run: &Path, labels: Option<&Path>) -> Result<Exit, Stop> {
     let folder = context.open(run)?;
     let manifest = folder.manifest()?;
-    let refuse = |problem: Problem| Stop {
-        exit: Exit::BadInput,
-        message: problem.to_string().trim_end().into(),
-    };
+    let saved = folder.path().join(SAVED);
+    if labels.is_none() && !saved.exists() {
+        return Err(Stop::bad_input(
+            "the run has no labels yet\n  help: make some with `ringers review`, or name a file with --labels",
+        ));
+    }
+    let (labels, refuse) = (labels.unwrap_or(&saved), Stop::from);
     let file = read_text(labels).map_err(refuse)?;
     let Labels { mut by_call, blank } = Labels::read(&file).map_err(refuse)?;
     if by_call.is_empty() {

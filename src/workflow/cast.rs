@@ -1,9 +1,10 @@
 //! `--caller`: who plays the customers.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::{Context, Stop, note};
-use crate::caller::{Player, Recordings};
+use crate::caller::{Person, Player, Recordings};
 use crate::project::Project;
 use crate::record::CallId;
 use crate::schedule::Scenario;
@@ -13,6 +14,7 @@ pub enum CallerChoice {
     Llm,
     Builtin,
     Replay(PathBuf),
+    Person(Arc<Person>),
 }
 
 impl CallerChoice {
@@ -46,13 +48,17 @@ pub fn cast(
         .filter(|scenario| scenario.part.goal.is_some())
         .map(|scenario| &*scenario.id)
         .collect();
-    let mut player = Player { model: project.caller.clone(), recordings: None };
+    let mut player = Player { model: project.caller.clone(), ..Player::default() };
     let (mut option, mut lead) = (None, String::new());
     match choice {
         Some(CallerChoice::Llm) if player.model.is_none() => {
             return Err(Stop::bad_input(
                 "--caller llm needs a model\n  help: add a [caller] table with its `url` and `model` to ringers.toml",
             ));
+        }
+        Some(CallerChoice::Person(person)) => {
+            let player = Player { person: Some(person.clone()), ..Player::default() };
+            return Ok(Cast { player, description: "a person".into(), option });
         }
         None | Some(CallerChoice::Llm) => {}
         Some(CallerChoice::Builtin) => (player.model, option) = (None, Some("builtin".into())),

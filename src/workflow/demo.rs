@@ -7,14 +7,14 @@ use url::Url;
 
 use super::run::run_project;
 use super::{Context, Exit, RunOptions, Stop, note, resume, starter};
-use crate::record::RunState;
+use crate::record::{RunState, Verb};
 use crate::settings::Files;
 
 /// Enough trials for the receptionist's intermittent flaws to show.
 const TRIALS: u32 = 5;
 
 pub async fn demo(context: &Context, mut options: RunOptions) -> Result<Exit, Stop> {
-    let context = &resume::context_for(&Context { is_demo: true, ..context.clone() }, &options)?;
+    let context = &resume::context_for(&Context { verb: Verb::Demo, ..context.clone() }, &options)?;
     let (listener, url) = listen(0)?;
     let mut overlays = context.overlays.clone();
     overlays.assignments.insert(0, format!("agent.url={url}"));

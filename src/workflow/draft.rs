@@ -17,7 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const DRAFT: &str = "mocks/drafted.toml";
 const SCHEMAS: &str = "agent/drafted-tools.json";
 /// The rest of a project, for a folder that has none.
-const SKELETON: [(&str, &str); 2] = [
+pub(super) const SKELETON: [(&str, &str); 2] = [
     (
         ROOT_FILE,
         r#"# Put your agent's protocol and address here.

@@ -7,12 +7,13 @@ use std::sync::Arc;
 use super::grading::Pass;
 use super::purse::Purse;
 use super::signals::Signals;
+use super::writing::Drafts;
 use super::{Context, Exit, Stop, gate_exit, note, starter};
 use crate::grade::{Grading, Judge};
-use crate::project::{self, Overlays, ROOT_FILE};
-use crate::record::{Call, Grade, Limits, Manifest, Outcome, ScenarioPlan};
+use crate::project::{Outline, Overlays, ROOT_FILE};
+use crate::record::{Call, Grade, Limits, Manifest, Outcome, ScenarioPlan, Verb};
 use crate::report::{self, Commands, flips_text};
-use crate::settings::{Files, suggest};
+use crate::settings::{Files, Purpose, suggest};
 use crate::stats::flips::Flips;
 
 pub async fn grade(
@@ -26,7 +27,8 @@ pub async fn grade(
     let mut manifest = folder.manifest()?;
     let grading = &load(context, &manifest)?;
     let is_lost = |(id, plan): &(&Arc<str>, &ScenarioPlan)| {
-        !grading.scenarios.contains_key(*id)
+        manifest.is_repeatable()
+            && !grading.scenarios.contains_key(*id)
             && plan.checks.iter().any(|name| !grading.shared.deciding().contains(name))
     };
     if let Some((id, _)) = manifest.scenarios.iter().find(is_lost).filter(|_| only.is_empty()) {
@@ -42,16 +44,16 @@ pub async fn grade(
     grading.sign(&mut manifest);
     let narrowed: BTreeMap<_, _> =
         manifest.scenarios.keys().map(|id| (&**id, grading.checks(id).only(only))).collect();
-    let is_judged = |id: &&str| {
-        if only.is_empty() { grading.checks(id).has_judged() } else { narrowed[id].has_judged() }
-    };
-    let judge = grading.judge_for(narrowed.keys().copied().filter(is_judged));
-    let mut signals = judge.map(|_| Signals::catch()).transpose().map_err(Stop::no_verdict)?;
+    let in_use = |id: &str| if only.is_empty() { grading.checks(id) } else { &narrowed[id] };
+    let judge = grading.judge_for(narrowed.keys().copied().filter(|id| in_use(id).has_judged()));
+    let is_slow = narrowed.keys().any(|id| in_use(id).has_slow());
+    let mut signals = is_slow.then(Signals::catch).transpose().map_err(Stop::no_verdict)?;
     let pass = Pass {
         grading,
         folder: &folder,
         manifest: &manifest,
-        judge: judge.zip(signals.as_mut()),
+        judge,
+        signals: signals.as_mut(),
         purse: Purse::new(limits, [None, None, judge.map(Judge::price)])?,
     };
 
@@ -106,9 +108,14 @@ pub(super) fn load(context: &Context, manifest: &Manifest) -> Result<Grading, St
             .cloned()
             .collect(),
         inherited_profile: run.profile.clone(),
+        purpose: Purpose::Grading,
         ..context.overlays.clone()
     };
-    let is_demo = run.verb == "demo" && !context.dir.join(ROOT_FILE).exists();
-    let files = if is_demo { Files::Embedded(starter::files()) } else { context.files()? };
-    Ok(super::warned(project::load_grading(files, &context.dir.join(".env"), &overlays))?.0)
+    let is_demo = run.verb == Verb::Demo && !context.dir.join(ROOT_FILE).exists();
+    let files = if is_demo {
+        Files::Embedded(starter::files())
+    } else {
+        context.files_with(Drafts::new())?
+    };
+    Ok(super::warned(Outline::load(files, &context.dir.join(".env"), &overlays))?.0.grading)
 }

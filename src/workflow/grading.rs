@@ -1,7 +1,8 @@
-//! A pass over a run's record that grades each call, with the judge where a check needs it.
+//! A pass over a run's record that grades each call, with the judge or a command where a check needs one.
 
 use std::pin::pin;
 
+use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use rayon::prelude::*;
 
@@ -17,8 +18,9 @@ pub struct Pass<'a> {
     pub grading: &'a Grading,
     pub folder: &'a RunFolder,
     pub manifest: &'a Manifest,
-    /// The judge, and the signals that stop it.
-    pub judge: Option<(&'a Judge, &'a mut Signals)>,
+    pub judge: Option<&'a Judge>,
+    /// What stops the slow checks. Without it, only the exact ones are applied.
+    pub signals: Option<&'a mut Signals>,
     pub purse: Purse,
 }
 
@@ -45,17 +47,28 @@ impl Pass<'_> {
         checks: impl Fn(&str) -> &'c Checks + Sync,
         mut take: impl FnMut(Call, T, Grade) -> Result<(), FolderError>,
     ) -> Result<bool, FolderError> {
-        let Self { grading, folder, manifest, judge, purse } = self;
+        let Self { grading, folder, manifest, judge, signals, purse } = self;
         let allowance = |more| purse.covers_judge(more);
-        let Some((judge, signals)) = judge else {
-            return grade_exactly(calls, checks, take).map(|()| false);
+        let Some(signals) = signals else {
+            let grade =
+                |call: &Call| checks(&call.scenario).grade_exactly(&grading.as_declared(call));
+            return grade_on_every_core(calls, grade, take).map(|()| false);
         };
-        let sitting = Sitting::new(judge, &grading.secrets, folder.ballots()?, &allowance);
+        let sit = |judge| {
+            folder
+                .ballots()
+                .map(|ballots| Sitting::new(judge, &grading.secrets, ballots, &allowance))
+        };
+        let sitting = &judge.map(sit).transpose()?;
         let graded = stream::iter(calls).map_ok(async |(call, with)| {
-            let grade = checks(&call.scenario).grade(&call, manifest.seed, &sitting).await;
+            let declared = grading.as_declared(&call);
+            let grade = checks(&call.scenario)
+                .grade(&declared, manifest.seed, sitting.as_ref(), &grading.secrets)
+                .await;
             Ok((call, with, grade))
         });
-        let mut graded = pin!(graded.try_buffered(sitting.calls_at_once()));
+        let mut graded =
+            pin!(graded.try_buffered(sitting.as_ref().map_or(1, Sitting::calls_at_once)));
         let (mut progress, mut was_interrupted) = (JudgeProgress::new(), false);
         loop {
             tokio::select! {
@@ -66,21 +79,30 @@ impl Pass<'_> {
                 }
                 () = signals.next() => {
                     was_interrupted = true;
-                    sitting.abandon("grading was interrupted");
+                    sitting.iter().for_each(|sitting| sitting.abandon("grading was interrupted"));
+                    grading.graders().for_each(|grader| grader.interrupted.cancel());
                 }
             }
         }
         drop(progress);
-        let counts = sitting.counts.get();
-        note(&sitting_text(counts.requests, counts.cached, counts.tokens, manifest.prices.judge));
-        sitting.stopped().into_iter().for_each(|why| note(&format!("warning: {why}")));
+        join_all(grading.graders().map(|grader| grader.dismiss())).await;
+        if let Some(sitting) = sitting {
+            let counts = sitting.counts.get();
+            note(&sitting_text(
+                counts.requests,
+                counts.cached,
+                counts.tokens,
+                manifest.prices.judge,
+            ));
+            sitting.stopped().into_iter().for_each(|why| note(&format!("warning: {why}")));
+        }
         Ok(was_interrupted)
     }
 }
 
-fn grade_exactly<'c, T: Send + Sync>(
+fn grade_on_every_core<T: Send + Sync>(
     mut calls: impl Iterator<Item = Result<(Call, T), FolderError>>,
-    checks: impl Fn(&str) -> &'c Checks + Sync,
+    grade: impl Fn(&Call) -> Grade + Sync,
     mut take: impl FnMut(Call, T, Grade) -> Result<(), FolderError>,
 ) -> Result<(), FolderError> {
     const BATCH: usize = 256;
@@ -89,8 +111,7 @@ fn grade_exactly<'c, T: Send + Sync>(
         if batch.is_empty() {
             return Ok(());
         }
-        let grades: Vec<_> =
-            batch.par_iter().map(|(call, _)| checks(&call.scenario).grade_exactly(call)).collect();
+        let grades: Vec<_> = batch.par_iter().map(|(call, _)| grade(call)).collect();
         batch
             .into_iter()
             .zip(grades)

@@ -7,12 +7,18 @@ mod check;
 mod compare;
 mod demo;
 mod draft;
+mod emitter;
+mod export;
 mod gateway;
 mod grade;
 mod grading;
+mod history;
+mod import;
 mod init;
+mod ledger;
 mod merge;
 mod metrics;
+mod monitor;
 mod operator;
 mod options;
 mod preflight;
@@ -20,12 +26,15 @@ mod promote;
 mod purse;
 mod recorder;
 mod resume;
+mod review;
 mod run;
 mod selection;
 mod show;
 mod signals;
 mod starter;
 mod supervisor;
+mod talk;
+mod tasks;
 mod vitals;
 mod writing;
 
@@ -39,20 +48,27 @@ pub use check::check;
 pub use compare::compare;
 pub use demo::{demo, serve_demo};
 pub use draft::draft_mocks;
+pub use export::{ExportOptions, export};
 pub use gateway::gateway;
 pub use grade::grade;
+pub use history::{suggest, synthesize, vary};
+pub use import::import;
 pub use init::init;
 pub use merge::merge;
+pub use monitor::monitor;
 pub use operator::Conduct;
 pub use options::RunOptions;
 pub use promote::promote;
+pub use review::review;
 pub use run::run;
 pub use show::{report, show};
+pub use talk::talk;
+pub use tasks::import_tasks;
 
 use crate::project::{Loaded, Overlays, Project, ROOT_FILE};
-use crate::record::{FolderError, Invocation, Manifest, RunFolder, RunState};
+use crate::record::{FolderError, Invocation, Manifest, RunFolder, RunState, Verb};
 use crate::report::{Commands, Detail, Document, plural, printable, summary_document};
-use crate::settings::{Files, Problems};
+use crate::settings::{Files, Problem, Problems};
 use crate::stats::Summary;
 
 /// The options that every command takes.
@@ -63,8 +79,10 @@ pub struct Context {
     pub overlays: Overlays,
     pub json: bool,
     pub markdown: bool,
-    /// The project is the starter suite in the binary.
-    pub is_demo: bool,
+    /// What a run made now is put down to.
+    pub verb: Verb,
+    /// Calls are going to stdout, so the result goes to stderr.
+    pub is_emitting: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -98,6 +116,12 @@ impl From<FolderError> for Stop {
     }
 }
 
+impl From<Problem> for Stop {
+    fn from(problem: Problem) -> Self {
+        Self { exit: Exit::BadInput, message: problem.to_string().trim_end().into() }
+    }
+}
+
 impl From<Problems> for Stop {
     fn from(problems: Problems) -> Self {
         let count = plural(problems.errors() as u64, "mistake");
@@ -120,7 +144,7 @@ impl Context {
             let help = "`ringers init` writes a starter project, and -C names another folder";
             return Err(Stop::bad_input(format!("there is no {}\n  help: {help}", root.display())));
         }
-        Ok(Files::Folder(self.dir.clone()))
+        Ok(Files::Folder(self.dir.clone(), Default::default()))
     }
 
     fn load(&self, files: Files, overlays: &Overlays) -> Result<(Project, usize), Stop> {
@@ -137,7 +161,11 @@ impl Context {
             document().into().text()
         };
         // A reader that has gone, as `head` does, has all that it wanted.
-        _ = writeln!(std::io::stdout(), "{output}");
+        _ = if self.is_emitting {
+            writeln!(std::io::stderr(), "{output}")
+        } else {
+            writeln!(std::io::stdout(), "{output}")
+        };
     }
 
     /// Prints a run's summary, and gives the exit that it earns.
@@ -165,7 +193,7 @@ impl Context {
     /// How a command typed in the same place would run this project.
     fn invocation(&self) -> Invocation {
         Invocation {
-            verb: if self.is_demo { "demo" } else { "run" }.into(),
+            verb: self.verb,
             dir: self.dir.to_string_lossy().into(),
             profile: self.overlays.profile.clone(),
             set: self.overlays.assignments.clone(),

@@ -13,6 +13,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::cast::{CallerChoice, Cast, cast};
+use super::emitter::Emitter;
 use super::gateway::{AFTERMATH, LINGER, LINGER_ALONE};
 use super::grading::{Pass, tally_of};
 use super::preflight::{self, Rigour};
@@ -22,11 +23,12 @@ use super::signals::Signals;
 use super::supervisor::Supervisor;
 use super::{Context, Stop, metrics, note};
 use crate::call::{Venue, Watch};
+use crate::exchange::{Exporter, Writer};
 use crate::grade::Judge;
 use crate::project::Project;
 use crate::record::{
-    Access, CallId, FORMAT, FolderError, Gate, Invocation, Journal, Limits, Load, Manifest,
-    Pattern, RunFolder, RunState, ScenarioPlan, Shard, millis,
+    Access, CallId, FolderError, Invocation, Journal, Limits, Load, Manifest, Pattern, RunFolder,
+    RunState, ScenarioPlan, Shard, Verb, millis,
 };
 use crate::report::metrics::Metrics;
 use crate::report::{self, Commands, Progress};
@@ -44,6 +46,8 @@ pub struct Conduct {
     pub grace: Option<Duration>,
     pub limits: Limits,
     pub metrics: Option<SocketAddr>,
+    /// The format in which each call goes to stdout as it ends.
+    pub emit: Option<&'static Writer>,
 }
 
 pub struct Operator<'a> {
@@ -56,6 +60,8 @@ pub struct Operator<'a> {
     metrics: Option<Arc<Metrics>>,
     signals: Signals,
     judge: Option<&'a Judge>,
+    has_slow_checks: bool,
+    emit: Option<&'static Writer>,
     gateway: Option<Serving>,
     /// One read proves little, so calls on a gateway go alone until one has no fault, up to this many more.
     may_go_alone: u32,
@@ -104,6 +110,10 @@ impl<'a> Operator<'a> {
             project,
             cast,
             judge,
+            has_slow_checks: scenarios
+                .iter()
+                .any(|scenario| project.grading.checks(&scenario.id).has_slow()),
+            emit: conduct.emit,
             gateway: None,
             may_go_alone: 0,
             grace: conduct.grace.or(project.load.grace).unwrap_or(GRACE),
@@ -159,25 +169,17 @@ impl<'a> Operator<'a> {
             .names()
             .filter(|tool| self.gateway.is_some() && catalog.access(tool) == Access::Write);
         let mut manifest = Manifest {
-            format: FORMAT,
-            version: env!("CARGO_PKG_VERSION").into(),
             seed,
             today: project.today.unwrap_or_else(|| TimeZone::system().to_datetime(started).date()),
             started,
-            state: RunState::Running,
-            stopped_by: None,
-            caller: cast.description.clone(),
-            invocation,
             load,
-            shard: None,
             limits: self.purse.limits,
-            caveats: Vec::new(),
             agent_has_tools: project.expects_tool_calls,
             gateway_writes: writes.map(String::from).collect(),
             scenarios: BTreeMap::from_iter(plans),
-            gate: Gate::default(),
             prices: self.purse.prices,
             project: project.resolved.clone(),
+            ..Manifest::unplanned(invocation, cast.description.clone())
         };
         project.grading.sign(&mut manifest);
         manifest
@@ -192,13 +194,22 @@ impl<'a> Operator<'a> {
         let Run { folder, manifest, recorder, clock, shows_progress } = run;
         let planned = manifest.load.is_fixed().then(|| manifest.planned());
         recorder.metrics = self.metrics.clone();
+        let emitting = self.emit.map(|writer| Emitter::start(Exporter::new(writer, manifest)));
+        let writing;
+        (recorder.emitter, writing) = emitting.unzip();
+        let is_typed = self.context.verb == Verb::Talk;
+        let progress = |has_plain_lines| {
+            let mut progress = Progress::new(planned, has_plain_lines);
+            is_typed.then(|| progress.hide());
+            progress
+        };
         let recorded = async {
             while self.may_go_alone > 0
                 && manifest.state == RunState::Running
                 && let Some(first) = slots.next()
             {
                 let switchboard = Arc::new(self.switchboard(manifest, *clock, &recorder.tally));
-                let progress = Progress::new(planned, false);
+                let progress = progress(false);
                 Supervisor { switchboard, recorder, manifest, progress, grace: self.grace }
                     .watch(std::iter::once(Slot { due_ms: None, ..first }), &mut self.signals)
                     .await?;
@@ -211,8 +222,8 @@ impl<'a> Operator<'a> {
             }
             if manifest.state == RunState::Running {
                 let switchboard = Arc::new(self.switchboard(manifest, *clock, &recorder.tally));
-                let mut progress = Progress::new(planned, *shows_progress);
-                progress.awaits_judge = self.judge.is_some();
+                let mut progress = progress(*shows_progress);
+                progress.awaits_judge = self.has_slow_checks;
                 Supervisor { switchboard, recorder, manifest, progress, grace: self.grace }
                     .watch(slots, &mut self.signals)
                     .await?;
@@ -249,6 +260,14 @@ impl<'a> Operator<'a> {
             ))
         })?;
         self.purse = self.purse.less(&recorder.tally);
+        recorder.emitter = None;
+        if let Some(writing) = writing {
+            // The run is on disk, so a reader that has stalled may be given up on.
+            tokio::select! {
+                _ = writing => {}
+                () = self.signals.next() => {}
+            }
+        }
         Ok(summary)
     }
 
@@ -259,16 +278,19 @@ impl<'a> Operator<'a> {
         manifest: &Manifest,
         tally: &mut Tally,
     ) -> Result<bool, FolderError> {
-        let Some(judge) = self.judge else { return Ok(false) };
+        if !self.has_slow_checks {
+            return Ok(false);
+        }
         if manifest.state == RunState::Interrupted {
             *tally = tally_of(folder, manifest)?;
             return Ok(true);
         }
         let purse = self.purse.less(tally).share_of(manifest.shard);
-        let (grading, judge) = (&self.project.grading, Some((judge, &mut self.signals)));
+        let (grading, judge, signals) =
+            (&self.project.grading, self.judge, Some(&mut self.signals));
         let was_interrupted;
         (*tally, was_interrupted) =
-            Pass { grading, folder, manifest, judge, purse }.regrade().await?;
+            Pass { grading, folder, manifest, judge, signals, purse }.regrade().await?;
         Ok(was_interrupted)
     }
 

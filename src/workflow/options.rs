@@ -9,7 +9,7 @@ use crate::record::Shard;
 use crate::schedule::Shape;
 use crate::stats::compare::Margins;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct RunOptions {
     pub scenarios: Vec<String>,
     pub tags: Vec<String>,

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::emitter::Emitter;
 use crate::project::Project;
 use crate::record::{
     Access, Call, Event, FolderError, Journal, Manifest, Note, RunFolder, Stray, Tier, ToolCall,
@@ -20,6 +21,7 @@ pub struct Recorder<'a> {
     pub tally: Tally,
     seed: u64,
     pub metrics: Option<Arc<Metrics>>,
+    pub emitter: Option<Emitter>,
     pub last_was_faultless: bool,
     has_late_requests: bool,
     line: Vec<u8>,
@@ -33,6 +35,7 @@ impl<'a> Recorder<'a> {
             tally: Tally::new(manifest),
             seed: manifest.seed,
             metrics: None,
+            emitter: None,
             last_was_faultless: false,
             has_late_requests: false,
             line: Vec::new(),
@@ -44,7 +47,7 @@ impl<'a> Recorder<'a> {
         self.serialise(call);
         // Masked before grading, so that grading the record again gives the same result.
         if self.project.secrets.occur_in(str::from_utf8(&self.line).expect("JSON is UTF-8")) {
-            mask(call, self.project);
+            mask(call, &self.project.secrets);
             self.serialise(call);
         }
         self.last_was_faultless = call.faults.is_empty();
@@ -52,8 +55,9 @@ impl<'a> Recorder<'a> {
         let mut grade = checks.grade_exactly(call);
         self.tally.add(call, &grade);
         self.metrics.iter().for_each(|metrics| metrics.add(call, grade.verdict));
-        if checks.has_judged() {
-            grade = checks.awaiting_judge(call, grade, self.seed);
+        self.emitter.iter().for_each(|emitter| emitter.emit(call, &grade, checks.has_slow()));
+        if checks.has_slow() {
+            grade = checks.awaiting_the_rest(call, grade, self.seed);
         }
         self.journal.append_line(&self.line, &grade)
     }
@@ -84,7 +88,7 @@ impl<'a> Recorder<'a> {
         }
         self.journal.start_over()?;
         let judge_tokens = std::mem::replace(&mut self.tally, Tally::new(manifest)).judge_tokens;
-        (self.tally.judge_tokens, self.metrics) = (judge_tokens, None);
+        (self.tally.judge_tokens, self.metrics, self.emitter) = (judge_tokens, None, None);
         let mut late = HashMap::<String, Vec<Stray>>::new();
         for note in folder.notes()? {
             match note? {
@@ -128,8 +132,7 @@ fn late_event(stray: Stray, started_ms: Option<f64>) -> Event {
 }
 
 /// Masks what came from outside. Ids and field names stay whole, whatever a secret happens to spell.
-fn mask(call: &mut Call, project: &Project) {
-    let secrets = &project.secrets;
+pub fn mask(call: &mut Call, secrets: &Secrets) {
     let text = |text: &mut String| *text = secrets.mask(text).into_owned();
     for event in call.history.iter_mut().chain(&mut call.events) {
         match event {
@@ -148,6 +151,7 @@ fn mask(call: &mut Call, project: &Project) {
     call.crosstalk.iter_mut().flatten().for_each(|leak| text(&mut leak.text));
     call.state
         .values_mut()
+        .chain(Arc::make_mut(&mut call.facts).values_mut())
         .chain(call.variables.values_mut())
         .for_each(|json| secrets.mask_json(json));
 }

@@ -21,6 +21,7 @@ pub const NO_FIXED_PLAN: &str = "with --duration and no rate, the calls depend o
 /// unless others are given.
 pub fn context_for(context: &Context, options: &RunOptions) -> Result<Context, Stop> {
     let mut context = context.clone();
+    context.is_emitting = options.conduct.emit.is_some();
     context.overlays.machines = options.shard.map(|shard| shard.count);
     if let Some(run) = &options.resume {
         let Manifest { invocation, shard, .. } = context.open(run)?.manifest()?;
@@ -48,6 +49,9 @@ pub async fn resume(
             folder.path().display()
         ))
     };
+    if !manifest.is_repeatable() {
+        return Err(refuse("`run` did not make it", "start a new run"));
+    }
     if !manifest.load.is_fixed() {
         return Err(refuse("it has no fixed plan", NO_FIXED_PLAN));
     }

@@ -55,7 +55,7 @@ pub async fn run_project(
     Ok((manifest.state, exit))
 }
 
-async fn place(
+pub(super) async fn place(
     context: &Context,
     project: &Project,
     options: &RunOptions,

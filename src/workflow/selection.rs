@@ -62,7 +62,7 @@ pub fn calls(all: &[Arc<Scenario>], ids: &[String]) -> Result<BTreeSet<CallId>, 
 }
 
 /// Shells complete file names, so `scenarios/a.toml` means `a`.
-fn id_in(name: &str) -> &str {
+pub fn id_in(name: &str) -> &str {
     let path = Path::new(name);
     path.file_stem()
         .and_then(|stem| stem.to_str())

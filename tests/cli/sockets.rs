@@ -260,6 +260,12 @@ fn elevenlabs_signs_its_url_and_reports_the_tools_that_it_runs() {
         let tool = json!({"tool_name": "book", "tool_call_id": "s", "tool_type": "webhook", "is_error": false});
         socket.send(json!({"type": "agent_tool_request", "agent_tool_request": tool}))?;
         socket.send(json!({"type": "agent_tool_response", "agent_tool_response": tool}))?;
+        let held = json!({"tool_name": "cancel", "tool_call_id": "b", "is_blocked": true});
+        socket.send(json!({"type": "agent_tool_request", "agent_tool_request": held}))?;
+        socket.send(json!({"type": "agent_tool_response", "agent_tool_response": held}))?;
+        for state in ["loading", "success"] {
+            socket.send(json!({"type": "mcp_tool_call", "mcp_tool_call": {"tool_name": "move", "tool_call_id": "m", "state": state}}))?;
+        }
         let signed = socket.request.uri().query()?.to_owned();
         socket.send(
             json!({"type": "agent_response", "agent_response_event": {"agent_response": signed}}),
@@ -277,7 +283,7 @@ fn elevenlabs_signs_its_url_and_reports_the_tools_that_it_runs() {
     let call = project.run("").exits(0).calls().remove(0);
     assert_eq!(
         json!([column(&call, "agent", "text"), column(&call, "tool", "tier")]),
-        json!([["signed"], ["observed", "default"]])
+        json!([["signed"], ["observed", "observed", "default"]])
     );
     let asked = &signer.requests()[0];
     assert_eq!(

@@ -79,6 +79,9 @@ impl Rule for Fired {
 
     fn apply(&self, evidence: &Evidence) -> Applied {
         let (name, fired) = (<&str>::from(self.kind).replace('_', "-"), self.event(evidence));
+        if fired.is_none() && evidence.call.end == End::Unknown {
+            return Ok(Finding::not_applicable("the record does not say how the call ended"));
+        }
         let mut asked = None;
         if let Some((turns, pattern)) = &self.within {
             let regex = pattern.regex(evidence)?;

@@ -1,6 +1,7 @@
 //! `[judge]`: a model that answers what no exact check can. It sees calls only once they are over.
 
 pub mod catalogue;
+mod drafter;
 mod inquiry;
 mod lint;
 mod prompt;
@@ -13,6 +14,7 @@ mod transcript;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use drafter::Drafter;
 pub use inquiry::Inquiry;
 use quorum::Quorum;
 pub use sitting::Sitting;
@@ -21,8 +23,6 @@ use crate::model::{Model, Part, Patience};
 use crate::record::Price;
 use crate::settings::Setting;
 use crate::template::{Names, Scope};
-
-pub const NOT_ASKED: &str = "the judge has not seen this call; `ringers grade` asks it";
 
 pub struct Judge {
     model: Arc<Model>,

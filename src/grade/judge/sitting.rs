@@ -87,6 +87,11 @@ impl<'a> Sitting<'a> {
         }
     }
 
+    /// For the next sitting.
+    pub fn into_ballots(self) -> Ballots {
+        self.ballots.into_inner()
+    }
+
     /// How many calls to have open, for every line to be kept busy.
     pub fn calls_at_once(&self) -> usize {
         self.judge.concurrency * 4

@@ -97,6 +97,7 @@ fn ending(end: End) -> &'static str {
         End::AgentHungUp => "the agent hung up",
         End::Transferred => "the agent transferred the call",
         End::AgentError | End::AgentTimeout => "the agent stopped answering",
+        End::Unknown => "the transcript ends here",
         _ => "the test stopped the call here",
     }
 }

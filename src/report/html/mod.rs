@@ -9,12 +9,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 pub use compare::comparison_page;
 use minijinja::{Environment, Value, context};
 use ring::digest::{SHA256, digest};
-pub use run::run_page;
+pub use run::{Page, run_page};
 
 use super::printable;
 
 const SCRIPT: &str = include_str!("viewer.js");
-const TEMPLATES: [(&str, &str); 3] = [
+const TEMPLATES: [(&str, &str); 4] = [
+    ("review.html", include_str!("review.html")),
     ("layout.html", include_str!("layout.html")),
     ("run.html", include_str!("run.html")),
     ("compare.html", include_str!("compare.html")),
@@ -36,10 +37,12 @@ fn render(template: &str, values: Value, grid: &str, transcripts: Vec<(u64, Stri
     environment.add_filter("grouped", super::text::grouped);
     environment.add_filter("brief", super::text::brief);
     let raw = |text: &str| Value::from_safe_string(text.into());
+    environment.add_filter("hash", move |script: &str| {
+        raw(&BASE64_STANDARD.encode(digest(&SHA256, script.as_bytes())))
+    });
     let values = context! {
         style => raw(include_str!("page.css")),
         script => raw(SCRIPT),
-        script_hash => raw(&BASE64_STANDARD.encode(digest(&SHA256, SCRIPT.as_bytes()))),
         ..values
     };
     let frame = environment.get_template(template).and_then(|page| page.render(values));

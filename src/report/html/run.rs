@@ -15,6 +15,8 @@ use crate::report::{Commands, plan_text, printable};
 use crate::stats::{MOST_CELLS, Summary};
 
 const TRANSCRIPT_BYTES: usize = 6 << 20;
+/// How many times as much a page holds if it is served, and not passed around.
+const REVIEW_ROOM: usize = 8;
 const MOST_FAILING: usize = 1500;
 const MOST_PASSING: usize = 250;
 const MOST_CAUSES: usize = 200;
@@ -22,14 +24,28 @@ const PATHS_SHOWN: usize = 6;
 /// Scenarios whose paths are shown, and whose examples go first into the sample.
 const MOST_EXPLAINED: usize = 60;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Page {
+    Report,
+    /// With the actions that `review` answers, and more transcripts.
+    Review,
+}
+
 pub fn run_page(
+    page: Page,
     folder: &RunFolder,
     summary: &Summary,
     manifest: &Manifest,
     commands: &Commands,
 ) -> Result<String, FolderError> {
-    let transcripts =
-        sample::transcripts(folder, commands, "", &by_priority(summary), TRANSCRIPT_BYTES)?;
+    let room = if page == Page::Review { REVIEW_ROOM } else { 1 };
+    let transcripts = sample::transcripts(
+        folder,
+        commands,
+        "",
+        &by_priority(summary, room),
+        TRANSCRIPT_BYTES * room,
+    )?;
     let sampled: HashSet<_> = transcripts.iter().map(|(line, _)| *line).collect();
     let scenarios = worst_first(summary);
     let grid = scenarios.iter().map(|(_, scenario)| {
@@ -59,6 +75,10 @@ pub fn run_page(
     let values = context! {
         title => commands.folder(),
         headline => headline(summary, manifest),
+        is_imported => manifest.is_imported(),
+        review_script => (page == Page::Review).then(|| minijinja::Value::from_safe_string(include_str!("review.js").into())),
+        calibrate => commands.calibrate(),
+        trends => Serde(&summary.trends),
         plan => plan_text(manifest),
         started => manifest.started.strftime("%-d %B %Y, %H:%M UTC").to_string(),
         tone => if summary.gate.passed { "pass" } else if summary.gate.doubts.is_empty() { "fail" } else { "error" },
@@ -85,7 +105,7 @@ pub fn run_page(
 }
 
 /// Lines of the record: the calls that the page points to, then failures, then the rest. Scenarios take turns.
-fn by_priority(summary: &Summary) -> Vec<u64> {
+fn by_priority(summary: &Summary, room: usize) -> Vec<u64> {
     let causes = summary.failures.iter().take(MOST_CAUSES).map(|failure| &failure.example);
     let explained =
         worst_first(summary).into_iter().take(MOST_EXPLAINED).map(|(_, scenario)| scenario);
@@ -107,10 +127,14 @@ fn by_priority(summary: &Summary) -> Vec<u64> {
         all.sort_by_key(|(turn, _)| *turn);
         all.into_iter().take(most).map(|(_, cell)| u64::from(cell.line)).collect::<Vec<_>>()
     };
-    let failing = in_turns(|verdict| verdict < Verdict::Pass, MOST_FAILING);
+    let failing = in_turns(|verdict| verdict < Verdict::Pass, MOST_FAILING * room);
     let passing = in_turns(
         |verdict| verdict >= Verdict::Pass,
-        if summary.calls.finished <= MOST_FAILING as u64 { MOST_FAILING } else { MOST_PASSING },
+        if summary.calls.finished <= MOST_FAILING as u64 || room > 1 {
+            MOST_FAILING
+        } else {
+            MOST_PASSING
+        },
     );
     let mut seen = HashSet::new();
     causes

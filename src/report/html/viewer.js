@@ -9,7 +9,7 @@
  *   judge?: {questions: {about: string, votes: Vote[]}[]}}} Check
  * @typedef {{id: string, scenario: string, persona: ?string, goal: ?string, end: string, caller: {name: string, phone: string},
  *   history?: CallEvent[], events: CallEvent[], faults: {whose: string, message: string}[]}} Call
- * @typedef {{key: string, line: number, cause: ?string, again: string, promote: string, call: Call,
+ * @typedef {{key: string, line: number, cause: ?string, again: ?string, promote: string, call: Call,
  *   grade: {verdict: string, checks: Check[]}}} Entry
  * @typedef {{verdicts: string, lines: Record<string, number>}} Row
  */
@@ -196,7 +196,7 @@ function checkView({ name, result, reason, draft, judge }) {
     ),
   );
   const working = votes.length > 0 && make("details", result === "pass" ? {} : { open: "" }, make("summary", {}, "The judge's reasoning"), ...votes);
-  return make("div", { class: "result" }, pill(result), make("div", {}, draft ? `${name} (draft)` : name, make("small", {}, reason), working));
+  return make("div", { class: "result", "data-check": name, "data-result": result }, pill(result), make("div", {}, draft ? `${name} (draft)` : name, make("small", {}, reason), working));
 }
 
 /** The index of the event at which `call` leaves the other's path. @param {Call} call @param {Call} other */
@@ -218,7 +218,7 @@ function transcriptView(entry, all) {
   const gravity = (/** @type {Check} */ check) => ["fail", "error", "pass"].indexOf(check.result) >>> 0;
   return make(
     "article",
-    {},
+    { "data-call": call.id },
     make("h2", {}, entry.key.replace(/^(base|new):/, "$1: "), " ", pill(grade.verdict)),
     make("small", {}, [call.caller.name, call.caller.phone, call.persona, call.goal].filter(Boolean).join(" · ")),
     ...(call.history ?? []).map((event) => eventView(event, longest, [], "past")),
@@ -227,8 +227,8 @@ function transcriptView(entry, all) {
     ...call.faults.map((fault) => make("p", { class: "notice" }, `Fault of the ${fault.whose}: ${fault.message}`)),
     make("h3", {}, "Checks"),
     ...[...grade.checks].sort((a, b) => gravity(a) - gravity(b)).map(checkView),
-    make("h3", {}, "Place it again"),
-    make("code", { class: "command" }, entry.again),
+    entry.again && make("h3", {}, "Place it again"),
+    entry.again && make("code", { class: "command" }, entry.again),
     make("h3", {}, "Make it a regression test"),
     make("code", { class: "command" }, entry.promote),
   );
@@ -260,6 +260,7 @@ function show(entries) {
   if (!viewer.open) viewer.showModal();
   viewer.scrollTop = 0;
   close.focus();
+  viewer.dispatchEvent(new Event("shown"));
 }
 
 function followAddress() {

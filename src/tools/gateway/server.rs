@@ -9,17 +9,17 @@ use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use axum::serve::Listener;
 use axum::{Json, Router};
-use http::header::{AUTHORIZATION, CONTENT_TYPE, ORIGIN};
+use http::header::{CONTENT_TYPE, ORIGIN};
 use http::request::Parts;
 use http::{Method, StatusCode};
 use percent_encoding::percent_decode_str;
-use ring::digest::{SHA256, digest};
 use serde_json::{Map, Value, json};
 use tokio_util::task::AbortOnDropHandle;
 use url::{Host, Url, form_urlencoded};
 
 use super::directory::{Clues, Directory};
 use super::{GatewaySettings, mcp, platforms};
+use crate::http::bears;
 use crate::tools::Toolbox;
 
 /// An agent's key for its real backend is no argument, and must not reach the record.
@@ -66,7 +66,7 @@ impl Door {
                 "a web page from elsewhere may not call the gateway",
             );
         }
-        if !self.admits(&head) {
+        if self.token.as_ref().is_some_and(|token| !bears(&head.headers, token)) {
             return refuse(
                 StatusCode::UNAUTHORIZED,
                 "send the gateway's token as Authorization: Bearer",
@@ -139,20 +139,6 @@ impl Door {
             (false, false) => StatusCode::NOT_FOUND,
         };
         (status, Json(outcome.result)).into_response()
-    }
-
-    fn admits(&self, head: &Parts) -> bool {
-        let bearer = header(head, AUTHORIZATION.as_str())
-            .and_then(|value| value.split_once(' '))
-            .map(|(_, token)| token);
-        // Comparing digests tells nothing of the token by how long it takes.
-        let hashed = |text: &str| digest(&SHA256, text.as_bytes()).as_ref().to_vec();
-        self.token.as_ref().is_none_or(|token| {
-            bearer
-                .into_iter()
-                .chain(header(head, "x-vapi-secret"))
-                .any(|given| hashed(given) == hashed(token))
-        })
     }
 }
 

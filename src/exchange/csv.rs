@@ -1,0 +1,230 @@
+//! A sheet with one row for each turn or tool call.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::incoming::{Span, label};
+use super::outgoing::{Message, messages};
+use super::source::Record;
+use super::{Incoming, Outgoing, items};
+use crate::record::{End, Event};
+use crate::settings::{Sheet, Source, bare_title};
+use crate::spoken::{json_text, plain};
+
+pub const NAME: &str = "csv";
+/// With a byte order mark, without which Excel misreads accents.
+pub const HEAD: &str = "\u{feff}call,scenario,trial,persona,synthetic,verdict,end,tags,began,goal,role,text,tool,arguments,result,at_ms,first_ms,total_ms\n";
+/// A spreadsheet takes a cell that starts with one of these for a formula.
+const FORMULA: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+const SHAPE: &str = "it is neither JSON, nor CSV with the columns call, role and text";
+
+/// Each column's name and other titles, the likeliest first.
+const COLUMNS: [(&str, &str); 19] = [
+    ("call", "callid conversationid conversation sessionid session chatid dialogueid dialogid id"),
+    ("role", "speaker from author sender participant"),
+    ("text", "content message utterance transcript body"),
+    ("turn", "turnindex turnnumber turnid"),
+    ("tool", "toolname function"),
+    ("arguments", "args"),
+    ("result", "output"),
+    ("at_ms", ""),
+    ("first_ms", "latencyms"),
+    ("total_ms", ""),
+    ("scenario", "taskid intent"),
+    ("trial", ""),
+    ("persona", ""),
+    ("goal", ""),
+    ("synthetic", ""),
+    ("tags", "tag"),
+    ("began", "timestamp date createdat startedat"),
+    ("reward", ""),
+    ("end", ""),
+];
+
+pub fn write(out: &Outgoing) -> String {
+    let call = out.call;
+    let shared = json!([
+        call.id,
+        call.scenario,
+        call.trial,
+        call.persona,
+        call.synthetic,
+        out.grade.verdict,
+        call.end,
+        out.tags.join(","),
+        call.began,
+        call.goal
+    ]);
+    let mut sheet = ::csv::Writer::from_writer(Vec::new());
+    let mut row = |own: Value| {
+        let cells = items(&shared).iter().chain(items(&own)).map(|cell| match cell {
+            Value::Null => String::new(),
+            Value::String(text) if is_like_a_formula(text) => format!("'{text}"),
+            other => plain(other).into(),
+        });
+        sheet.write_record(cells).expect("writing to memory");
+    };
+    if out.prompt.is_some() || !out.tools.is_empty() {
+        let tools = (!out.tools.is_empty()).then(|| json_text(&out.tools.into()));
+        row(json!(["system", out.prompt, null, tools, null, null, null, null]));
+    }
+    let mut turn_is_timed = false;
+    let turns: Vec<_> = messages(call).collect();
+    for (at, (event, message)) in turns.iter().enumerate() {
+        let mut speech = |text: &str| {
+            let turn =
+                turns[at..].iter().map(|(event, _)| event).find(|event| event.as_tool().is_none());
+            let turn = turn
+                .and_then(|event| event.as_agent())
+                .filter(|_| !std::mem::replace(&mut turn_is_timed, true));
+            let [at_ms, first_ms, total_ms] =
+                turn.map_or([None; 3], |turn| [turn.at_ms, turn.first_ms, turn.total_ms]);
+            json!(["agent", text, null, null, null, at_ms, first_ms, total_ms])
+        };
+        match message {
+            Message::Caller(text) => {
+                row(json!(["caller", text, null, null, null, event.at_ms(), null, null]))
+            }
+            Message::Agent(text) => row(speech(text)),
+            Message::Tool { said, tool, .. } => {
+                (!said.is_empty()).then(|| row(speech(said)));
+                row(json!([
+                    "tool",
+                    null,
+                    tool.name,
+                    plain(&tool.args),
+                    plain(&tool.result),
+                    tool.at_ms,
+                    null,
+                    null
+                ]));
+            }
+        }
+        turn_is_timed &= matches!(event, Event::Tool(_));
+    }
+    let bytes = sheet.into_inner().expect("writing to memory");
+    String::from_utf8_lossy(bytes.strip_suffix(b"\n").unwrap_or(&bytes)).into()
+}
+
+/// Or like one that has been guarded, which must then be guarded again to come back the same.
+fn is_like_a_formula(text: &str) -> bool {
+    text.trim_start_matches('\'').starts_with(FORMULA) || text.trim_start().starts_with(FORMULA)
+}
+
+/// A call's rows need not be together, so the sheet is read whole.
+pub fn read(text: &str) -> Result<Vec<Record>, (usize, String)> {
+    let titles = |(name, others): &(&'static str, &'static str)| {
+        [*name].into_iter().chain(others.split_whitespace()).map(bare_title)
+    };
+    let file = Arc::new(Source {
+        name: String::new(),
+        text: text.replace("\r\n", "\n").replace('\r', "\n"),
+    });
+    let sheet = Sheet::find(&file, |title| {
+        COLUMNS.iter().flat_map(titles).any(|known| known == bare_title(title))
+    });
+    let sheet = sheet.ok_or((1, SHAPE.into()))?;
+    let find = |column| {
+        titles(column)
+            .find_map(|known| sheet.header.iter().position(|title| bare_title(title) == known))
+    };
+    let places: Vec<_> =
+        COLUMNS.iter().filter_map(|column| Some((column.0, find(column)?))).collect();
+    if let Some((missing, _)) =
+        COLUMNS[..3].iter().find(|(name, _)| places.iter().all(|(found, _)| found != name))
+    {
+        return Err((Sheet::line_of(&sheet.header), format!("{SHAPE}: no column is `{missing}`")));
+    }
+    let open_quote = |_| (sheet.last_line(), "a quote in this row is never closed".into());
+    let (mut calls, mut order, mut id) = (Vec::<Vec<_>>::new(), HashMap::new(), String::new());
+    for row in sheet.body().map_err(open_quote)? {
+        // A blank is the call above, as merged cells are saved.
+        id = row.get(places[0].1).filter(|id| !id.is_empty()).map_or(id, String::from);
+        let at = *order.entry(id.clone()).or_insert(calls.len());
+        calls.resize_with(calls.len().max(at + 1), Vec::new);
+        calls[at].push(row);
+    }
+    let width = sheet.header.len();
+    let read = calls.into_iter().map(|rows| {
+        let rows = rows.iter().map(|row| {
+            let cells = places.iter().filter_map(|(name, at)| {
+                let cell = row.get(*at).filter(|cell| !cell.is_empty())?;
+                Some((
+                    *name,
+                    cell.strip_prefix('\'').filter(|rest| is_like_a_formula(rest)).unwrap_or(cell),
+                ))
+            });
+            let mut cells: Value = cells.collect();
+            cells["spills"] = row.iter().skip(width).any(|cell| !cell.is_empty()).into();
+            (Sheet::line_of(row), cells)
+        });
+        read_call(rows.collect())
+    });
+    Ok(read.collect())
+}
+
+/// With a point or a comma for decimals.
+fn number(cell: &Value) -> Option<f64> {
+    cell.as_str()?.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+fn read_call(mut rows: Vec<(usize, Value)>) -> Record {
+    let (mut incoming, first_line) = (Incoming::default(), rows[0].0);
+    incoming.name([&rows[0].1["call"]]);
+    if rows.iter().all(|(_, row)| number(&row["turn"]).is_some()) {
+        rows.sort_by_key(|(_, row)| number(&row["turn"]).map(|turn| turn as i64));
+    }
+    for (line, row) in &rows {
+        incoming.describe(row);
+        if let Err(why) = read_row(&mut incoming, row) {
+            return (
+                *line,
+                Err(format!("call `{}` is left out: this row {why}", incoming.call.id)),
+            );
+        }
+    }
+    let end =
+        rows.iter().find_map(|(_, row)| serde_json::from_value::<End>(row["end"].clone()).ok());
+    end.into_iter().for_each(|end| incoming.ends(end, end.into()));
+    (first_line, incoming.finish())
+}
+
+fn read_row(incoming: &mut Incoming, row: &Value) -> Result<(), String> {
+    let (text, at_ms) = (row["text"].as_str().unwrap_or_default(), number(&row["at_ms"]));
+    if row["spills"] == true {
+        return Err(
+            "has more cells than the header; put quotes round text that holds the separator".into(),
+        );
+    }
+    match &*label(&row["role"]).ok_or("has no role")?.to_lowercase() {
+        "caller" | "user" | "customer" | "client" | "human" | "visitor" => {
+            incoming.caller(text, Span(at_ms, None))
+        }
+        "agent" | "assistant" | "bot" | "ai" | "chatbot" => {
+            let turn = incoming.agent(text, Span(at_ms, None));
+            turn.first_ms = turn.first_ms.or(number(&row["first_ms"]));
+            turn.total_ms = number(&row["total_ms"]).or(turn.total_ms);
+        }
+        "system" => {
+            (!text.is_empty()).then(|| incoming.instruct(text));
+            incoming.briefing.tools =
+                row["arguments"].as_str().and_then(|tools| serde_json::from_str(tools).ok());
+            return Ok(());
+        }
+        "tool" | "function" if row["tool"].is_null() => return Err("names no `tool`".into()),
+        "tool" | "function" => {}
+        other => {
+            return Err(format!(
+                "has the unknown role `{other}`; write caller, agent, tool or system"
+            ));
+        }
+    }
+    if !row["tool"].is_null() {
+        let id = json!(incoming.call.events.len());
+        incoming.tool(&id, &row["tool"], &row["arguments"], at_ms)?;
+        incoming.result([&id, &Value::Null], &row["result"], None)?;
+    }
+    Ok(())
+}
