@@ -1,73 +1,10 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import * as fs from "node:fs";
-import { createServer } from "node:http";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
-import { after, before, test } from "node:test";
-import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { before, test } from "node:test";
+import { MARKUP, folder, lines, model, open, picture, project, read, ringers } from "./support.js";
 
-const folder = fs.mkdtempSync(join(tmpdir(), "ringers-"));
-const read = (name) => fs.readFileSync(join(folder, name), "utf8");
-const lines = (name) => read(name).trimEnd().split("\n").map((line) => JSON.parse(line));
-let browser;
-
-async function ringers(words) {
-  const [code] = await once(spawn(process.env.RINGERS, words.split(" "), { cwd: folder, stdio: "ignore" }), "exit");
-  assert.ok([0, 1, 3].includes(code), `ringers ${words} exited ${code}`);
-}
-
-/** Fails the test on any script error, dialog or request that leaves the file. */
-async function open(context, name, options = {}) {
-  const page = await browser.newPage({ viewport: { width: 1366, height: 768 }, ...options });
-  const problems = [];
-  page.on("pageerror", (error) => problems.push(error.message));
-  page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
-  page.on("dialog", (dialog) => problems.push(dialog.message()));
-  page.on("request", (request) => request.url().startsWith("file:") || problems.push(request.url()));
-  context.after(async () => {
-    await page.close();
-    assert.deepEqual(problems, []);
-  });
-  const [file, hash = ""] = name.split("#");
-  await page.goto(`${pathToFileURL(join(folder, file))}#${hash}`);
-  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), "it fits the screen");
-  return page;
-}
-
-async function picture(page, name, fullPage = true) {
-  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), fullPage });
-}
-
-/** Serves Chat Completions on loopback until the test ends. */
-async function model(context, answer) {
-  const server = createServer(async (request, response) => {
-    const content = await answer((await json(request)).messages.at(-1).content);
-    response.end(JSON.stringify({ choices: [{ message: { content } }] }));
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  context.after(() => server.close());
-  return `http://127.0.0.1:${server.address().port}/v1`;
-}
-
-function project(name, files) {
-  fs.mkdirSync(join(folder, name, "scenarios"), { recursive: true });
-  for (const [file, text] of Object.entries(files)) fs.writeFileSync(join(folder, name, file), text);
-}
-
-before(async () => {
-  const quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"];
-  browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: quiet });
-  await ringers("demo --seed 1 --repeat 20 --out flawed");
-});
-
-after(async () => {
-  await browser.close();
-  fs.rmSync(folder, { recursive: true });
-});
+before(() => ringers("demo --seed 1 --repeat 20 --out flawed"));
 
 test("the answer is on the first screen, in light and dark", async (context) => {
   const backgrounds = new Set();
@@ -126,7 +63,7 @@ test("calls can be filtered and searched", async (context) => {
 });
 
 test("what an agent or a judge says stays text", async (context) => {
-  const words = `</script><!--<script>alert(1)</script><img src=x onerror="alert(2)">"'&amp;`;
+  const words = MARKUP;
   const agent = await model(context, () => words);
   const judge = await model(context, () => JSON.stringify({ reasoning: `Since ${words}`, quotes: ["alert"], answer: "no" }));
   project("hostile", {
