@@ -10,7 +10,7 @@ from typing import Any
 
 from . import process, yardstick
 from .errors import BenchError
-from .programs import REPOSITORY
+from .programs import BENCHES, REPOSITORY, build
 from .tools import Report, Ringers, Tool
 from .workload import TURNS, Workload
 from .yardstick import Behaviour, Server
@@ -68,11 +68,11 @@ class Stage:
 @dataclass(frozen=True)
 class Bench:
     tools: Sequence[Tool]
-    yardstick: Path
     server_core: int
     tool_core: int
     rounds: int
     quick: bool
+    megabytes: int
 
     def size(self, full: int) -> int:
         return full // QUICK_DIVISOR if self.quick else full
@@ -82,15 +82,9 @@ class Bench:
 
     @contextmanager
     def stage(self, behaviour: Behaviour) -> Iterator[Stage]:
-        # Not the system's temporary folder: that may be held in memory, and records are large.
-        scratch = REPOSITORY / "target/bench"
-        scratch.mkdir(parents=True, exist_ok=True)
-        program = process.pinned(self.server_core, [str(self.yardstick)])
-        with (
-            tempfile.TemporaryDirectory(dir=scratch) as folder,
-            yardstick.serve(program, behaviour, Path(folder)) as server,
-        ):
-            yield Stage(server, Path(folder), self.tool_core)
+        program = process.pinned(self.server_core, [str(build(BENCHES / "yardstick", "yardstick"))])
+        with scratch() as folder, yardstick.serve(program, behaviour, folder) as server:
+            yield Stage(server, folder, self.tool_core)
 
     def trial(self, tool: Tool, work: Workload, behaviour: Behaviour) -> Trial:
         progress(f"{tool.name}: {work.conversations:,} calls, {work.concurrency:,} at once")
@@ -122,6 +116,16 @@ class Bench:
                 tool = tools[(round_number + place) % len(tools)]
                 samples[tool.name].append(self.sample(tool, work, behaviour))
         return samples
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """An empty folder, deleted afterwards."""
+    # Not the system's temporary folder: that may be held in memory, and records are large.
+    parent = REPOSITORY / "target/bench"
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        yield Path(folder)
 
 
 def progress(message: str) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from . import machine, programs
 from .bench import Bench
 from .errors import BenchError
-from .parts import capacity, latency, protocols, scale, sockets, stall, throughput
+from .parts import capacity, exchange, latency, protocols, scale, sockets, stall, throughput
 from .tools import K6, Locust, Ringers, Tool
 
 # Each part, and the tools that it measures.
@@ -23,6 +23,7 @@ PARTS: dict[str, tuple[Callable[[Bench], str], set[str]]] = {
     "scale": (scale.measure, {"ringers"}),
     "stall": (stall.measure, {"ringers"}),
     "capacity": (capacity.measure, {"ringers"}),
+    "exchange": (exchange.measure, {"ringers"}),
 }
 
 
@@ -52,6 +53,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--rounds", type=int, default=3, metavar="N", help="runs of each tool (default: 3)")
     add("--skip", action="append", choices=["ringers", "k6", "locust"], help="leave a tool out")
     add("--quick", action="store_true", help="use small sizes, only to see that everything works")
+    add("--megabytes", type=int, default=1000, metavar="N", help="exchange's file (default: 1000)")
     parser.set_defaults(parts=["throughput"], skip=[])
     args = parser.parse_args()
     for name in args.parts:
@@ -61,6 +63,8 @@ def _parse_arguments() -> argparse.Namespace:
             parser.error(f"--skip leaves {name} with no tool to measure")
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if args.megabytes < 1:
+        parser.error("--megabytes must be at least 1")
     if args.ringers and not (args.ringers.is_file() and os.access(args.ringers, os.X_OK)):
         parser.error(f"{args.ringers} is not an executable file")
     return args
@@ -74,6 +78,8 @@ def _set_up(args: argparse.Namespace) -> Bench:
     wanted = {tool for name in args.parts for tool in PARTS[name][1]}.difference(args.skip)
 
     # Look for the peers first: a missing one should not be news after a long build.
+    if "exchange" in args.parts:
+        programs.find("jq")
     tools: list[Tool] = []
     if "k6" in wanted:
         tools.append(K6("k6", programs.find("k6")))
@@ -82,8 +88,7 @@ def _set_up(args: argparse.Namespace) -> Bench:
     if "ringers" in wanted:
         binary = args.ringers or programs.build(programs.REPOSITORY, "ringers")
         tools.insert(0, Ringers("Ringers", binary.absolute()))
-    yardstick = programs.build(programs.BENCHES / "yardstick", "yardstick")
-    return Bench(tools, yardstick, server_core, tool_core, args.rounds, args.quick)
+    return Bench(tools, server_core, tool_core, args.rounds, args.quick, args.megabytes)
 
 
 def _heading(bench: Bench) -> str:

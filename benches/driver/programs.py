@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from functools import cache
 from pathlib import Path
 
 from .errors import BenchError
@@ -12,6 +13,7 @@ REPOSITORY = BENCHES.parent
 
 HOW_TO_INSTALL = {
     "cargo": "see https://rustup.rs",
+    "jq": "`apt install jq`, or see https://jqlang.org",
     "k6": "`micromamba install -c conda-forge k6`, or see https://k6.io",
     "locust": "`pip install locust`",
     "taskset": "it is part of util-linux",
@@ -25,6 +27,7 @@ def find(name: str) -> Path:
     return Path(found).absolute()
 
 
+@cache
 def build(package: Path, binary: str) -> Path:
     """Builds a release binary, and asks cargo where it is, since the target folder can be moved."""
     flags = ["--release", "--locked", "--message-format=json-render-diagnostics"]
