@@ -11,17 +11,25 @@ from pathlib import Path
 import pytest
 
 SERVERS = Path(__file__).parent / "servers"
+READERS = Path(__file__).parent / "readers"
 VENVS = Path(__file__).parents[2] / "target/interop"
 STARTUP_SECONDS = 120
 COMMAND_SECONDS = 90
 
 # Set before any SDK is imported, and inherited by every server.
 os.environ.update(
+    DEEPEVAL_DISABLE_DOTENV="1",
+    DEEPEVAL_TELEMETRY_OPT_OUT="1",
+    DEEPEVAL_UPDATE_WARNING_OPT_IN="0",
     DO_NOT_TRACK="1",
     LITELLM_LOCAL_MODEL_COST_MAP="True",
     LITELLM_TELEMETRY="False",
     OPENAI_AGENTS_DISABLE_TRACING="1",
     OTEL_SDK_DISABLED="true",
+    PROMPTFOO_DISABLE_REMOTE_GENERATION="1",
+    PROMPTFOO_DISABLE_SHARING="1",
+    PROMPTFOO_DISABLE_TELEMETRY="1",
+    PROMPTFOO_DISABLE_UPDATE="1",
     TAC_ANALYTICS_DISABLED="true",
 )
 
@@ -61,6 +69,14 @@ def tools(call):
     return [event for event in call["events"] if event["type"] == "tool"]
 
 
+def heard(call):
+    return [event["text"] for event in call["events"] if event["type"] == "caller"]
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
 @dataclass
 class Project:
     folder: Path
@@ -83,23 +99,48 @@ class Project:
     def command(self, *args):
         return [os.environ["RINGERS"], "-C", self.folder, *args]
 
-    def ringers(self, *args, code=0):
+    def execute(self, command, code=0, **env):
         done = subprocess.run(
-            self.command(*args),
+            command,
+            cwd=self.folder,
+            env=os.environ | env,
             check=False,
             capture_output=True,
             text=True,
             timeout=COMMAND_SECONDS,
         )
-        output = done.stdout + done.stderr
-        assert done.returncode == code, output
-        return output
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
+
+    def ringers(self, *args, code=0):
+        done = self.execute(self.command(*args), code)
+        return done.stdout + done.stderr
+
+    def records(self):
+        return json_lines((self.folder / "run/calls.jsonl").read_text())
+
+    def demo(self):
+        """Places each of the demo's calls once, and returns their records."""
+        self.ringers("demo", "--seed=1", "--repeat=1", "--out=run")
+        return self.records()
+
+    def imported(self, *records):
+        """Imports outside records, and returns ours."""
+        self.write("outside.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+        self.ringers("import", "outside.jsonl", "--out=run")
+        return self.records()
+
+    def export(self, to):
+        """Writes the run to calls.jsonl, and returns its lines."""
+        text = self.execute(self.command("export", "run", f"--to={to}")).stdout
+        self.write("calls.jsonl", text)
+        return json_lines(text)
 
     def run(self, *args, calls=1, code=0):
         """Places calls, and returns their records."""
         out = self.folder / "run"
         self.ringers("run", "--seed=1", f"--repeat={calls}", f"--out={out}", *args, code=code)
-        records = [json.loads(line) for line in (out / "calls.jsonl").read_text().splitlines()]
+        records = self.records()
         assert len(records) == calls
         if code == 0:
             assert [fault for call in records for fault in call["faults"]] == []
