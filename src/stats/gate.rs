@@ -109,7 +109,7 @@ impl GateResult {
         }
         let has_checks = manifest.scenarios.values().any(|plan| !plan.checks.is_empty());
         // Such a write may be from a call that had already ended, and passed.
-        if let (count @ 1.., true) = (summary.writes.unmatched, has_checks) {
+        if let (count @ 1.., true) = (summary.unmatched_writes, has_checks) {
             self.doubts.push(format!(
                 "{count} of the writes at the gateway named no call, so no check saw them; pass X-Ringers-Call on"
             ));

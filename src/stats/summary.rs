@@ -35,6 +35,8 @@ pub struct Summary {
     pub writes_never_reached: Vec<String>,
     /// Requests to the gateway that matched no call, by tool.
     pub unmatched_requests: BTreeMap<String, u64>,
+    /// How many of those were writes.
+    pub unmatched_writes: u64,
     pub tools: BTreeMap<Tier, u64>,
     pub ends: BTreeMap<End, u64>,
     pub tokens: TokenUse,
@@ -159,8 +161,6 @@ pub struct Writes {
     pub blocked: u64,
     /// Those that the agent ran itself.
     pub observed: u64,
-    /// Those that came to the gateway for no call that we know, and were refused.
-    pub unmatched: u64,
 }
 
 #[derive(Serialize)]

@@ -40,6 +40,7 @@ pub struct Tally {
     writes: Writes,
     writes_never_reached: Vec<String>,
     unmatched: BTreeMap<String, u64>,
+    unmatched_writes: u64,
     tools: BTreeMap<Tier, u64>,
     ends: BTreeMap<End, u64>,
     pub usage: Usage,
@@ -75,6 +76,7 @@ impl Tally {
             writes: Writes::default(),
             writes_never_reached: manifest.gateway_writes.clone(),
             unmatched: BTreeMap::new(),
+            unmatched_writes: 0,
             tools: BTreeMap::new(),
             ends: BTreeMap::new(),
             usage: Usage::default(),
@@ -99,7 +101,7 @@ impl Tally {
     pub fn note(&mut self, note: &Note) {
         self.harness.note(note);
         if let Note::Unmatched(Stray { name, is_write, .. }) = note {
-            self.writes.unmatched += u64::from(*is_write);
+            self.unmatched_writes += u64::from(*is_write);
             let has_room =
                 self.unmatched.len() < MOST_UNMATCHED_NAMES || self.unmatched.contains_key(name);
             *self
@@ -249,6 +251,7 @@ impl Tally {
             writes: self.writes,
             writes_never_reached: self.writes_never_reached.clone(),
             unmatched_requests: self.unmatched.clone(),
+            unmatched_writes: self.unmatched_writes,
             tools: self.tools.clone(),
             ends: self.ends.clone(),
             tokens: TokenUse {

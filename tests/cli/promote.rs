@@ -66,7 +66,7 @@ fn lines_and_results_come_back_as_they_were_less_cards_and_the_person() {
     project
         .ringers(&format!("promote {} a-0", first.folder))
         .exits(0)
-        .says("birth date, card number");
+        .says("birth date: March 27, 1984\n  card number: dropped");
     let (was, now) =
         (first.call_in("a"), project.run("regression-a-0").exits(0).call_in("regression-a-0"));
     assert_eq!(transcript(&now)[0], transcript(&was)[0]);

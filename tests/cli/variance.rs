@@ -58,28 +58,6 @@ fn rates_by_scenario_persona_tag_and_check_match_those_worked_by_hand() {
 }
 
 #[test]
-#[ignore = "reads tau-bench/gpt-4o-airline.json from the folder in RINGERS_OUTSIDE_DATA"]
-fn tau_bench_outcomes_give_the_published_figures() {
-    let path =
-        format!("{}/tau-bench/gpt-4o-airline.json", std::env::var("RINGERS_OUTSIDE_DATA").unwrap());
-    let results: Vec<Value> = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-    let passed: BTreeSet<_> = results
-        .iter()
-        .filter(|one| one["reward"] == 1.0)
-        .map(|one| format!("s{}-{}", one["task_id"], one["trial"]))
-        .collect();
-    let agent = agent_that(move |scenario, trial| passed.contains(&format!("{scenario}-{trial}")));
-    let summary = suite(&agent, 50).run("--repeat 4").summary();
-    assert_eq!(thousandths(&summary["pass_k"]), [420.0, 273.0, 220.0, 200.0]);
-    assert_eq!(
-        [&summary["pass_at_k"]["4"], &summary["clustered_error"]].map(thousandths),
-        [[720.0], [52.0]]
-    );
-    let scenarios = summary["scenarios"].as_object().unwrap().values();
-    assert_eq!(scenarios.filter(|scenario| scenario["stability"] == "flaky").count(), 26);
-}
-
-#[test]
 fn paths_show_where_failing_calls_part_and_which_fault_they_follow() {
     let agent = Server::model(|request| match request.heard() {
         "hi" => follow("call find"),

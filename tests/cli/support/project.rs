@@ -60,6 +60,13 @@ impl Project {
         self.start(arguments, |_| {}).wait()
     }
 
+    /// With `input` on its stdin.
+    pub fn feed(&self, arguments: &str, input: &str) -> Output<'_> {
+        self.write(".stdin", input);
+        self.start(arguments, |command| _ = command.stdin(File::open(self.path(".stdin")).unwrap()))
+            .wait()
+    }
+
     /// `ringers run` into a new folder, which the output can read.
     pub fn run(&self, arguments: &str) -> Output<'_> {
         self.start_run(arguments, |_| {}).wait()
@@ -180,6 +187,10 @@ impl Output<'_> {
 
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    pub fn json_lines(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     pub fn summary(&self) -> Value {
