@@ -88,6 +88,7 @@ pub fn write(out: &Outgoing) -> String {
                 row(json!(["caller", text, null, null, null, event.at_ms(), null, null]))
             }
             Message::Agent(text) => row(speech(text)),
+            Message::EndOfTurn => {}
             Message::Tool { said, tool, .. } => {
                 (!said.is_empty()).then(|| row(speech(said)));
                 row(json!([

@@ -18,7 +18,8 @@ pub fn write(out: &Outgoing) -> String {
         let line = event.as_caller().map(|line| line.text.as_deref().unwrap_or_default());
         turns.extend(line.map(|line| json!({"role": "user", "content": line})));
     }
-    turns.extend((!tools.is_empty()).then(|| assistant(None, tools)));
+    // It takes no case without a turn.
+    turns.extend((!tools.is_empty() || turns.is_empty()).then(|| assistant(None, tools)));
     json_text(&object([
         ("name", out.call.id.as_str().into()),
         ("scenario", out.call.goal.as_deref().unwrap_or(&out.call.scenario).into()),

@@ -55,7 +55,14 @@ fn read(record: &Value) -> Result<Incoming, String> {
         _ if says(&["client disconnected", "remote party"]) => End::CallerHungUp,
         _ => End::Unknown,
     };
-    incoming.ends(end, if reason.is_empty() { "a failure" } else { reason });
+    incoming.ends(
+        end,
+        metadata["error"]["reason"].as_str().unwrap_or(if reason.is_empty() {
+            "a failure"
+        } else {
+            reason
+        }),
+    );
     incoming.name([&record["conversation_id"]]);
     incoming.call.began = moment(&metadata["start_time_unix_secs"]);
     incoming.call.duration_ms = seconds(&metadata["call_duration_secs"]);
@@ -81,7 +88,12 @@ fn read_entry(incoming: &mut Incoming, entry: &Value) -> Result<(), String> {
         incoming.tool(&call["request_id"], &call["tool_name"], &call["params_as_json"], None)?;
     }
     items(&entry["tool_results"]).iter().try_for_each(|result| {
-        let ok = result["is_error"].as_bool().map(|failed| !failed);
+        let never_ran = result["tool_has_been_called"] == false || result["is_blocked"] == true;
+        let ok = if never_ran {
+            Some(false)
+        } else {
+            result["is_error"].as_bool().map(|failed| !failed)
+        };
         incoming.result([&result["request_id"], &result["tool_name"]], &result["result_value"], ok)
     })
 }

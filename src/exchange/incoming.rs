@@ -102,6 +102,19 @@ impl Incoming {
         }
     }
 
+    /// Keys that are pressed one after another are one line.
+    pub fn key(&mut self, digit: &str) {
+        let is_keys = |text: &str| text.chars().all(|c| c.is_ascii_digit() || "*#".contains(c));
+        match self.call.events.last_mut() {
+            Some(Event::Caller(CallerTurn { text: Some(text), .. }))
+                if self.turn.is_none() && is_keys(text) =>
+            {
+                *text += digit
+            }
+            _ => self.caller(digit, Span::default()),
+        }
+    }
+
     /// Gives the turn that the words are part of.
     pub fn agent(&mut self, words: &str, Span(at_ms, ended_ms): Span) -> &mut AgentTurn {
         let turn = self.turn.get_or_insert_default();

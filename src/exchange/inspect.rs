@@ -13,12 +13,15 @@ pub fn write(out: &Outgoing) -> String {
         match message {
             Message::Caller(text) => input.push(say("user", text)),
             Message::Agent(text) => input.push(say("assistant", text)),
+            Message::EndOfTurn => {}
             Message::Tool { id, said, tool } => input.extend([
                 json!({"role": "assistant", "content": said, "tool_calls": [{"id": id, "function": tool.name, "arguments": arguments(tool)}]}),
                 json!({"role": "tool", "tool_call_id": id, "function": tool.name, "content": plain(&tool.result)}),
             ]),
         }
     }
+    // One sample without a message would spoil the whole file.
+    input.extend(input.is_empty().then(|| say("assistant", "")));
     json_text(&object([
         ("id", out.call.id.as_str().into()),
         ("input", input.into()),

@@ -32,6 +32,7 @@ pub fn chat(out: &Outgoing) -> Value {
         match message {
             Message::Caller(text) => all.push(say("user", text)),
             Message::Agent(text) => all.push(say("assistant", text)),
+            Message::EndOfTurn => {}
             Message::Tool { id, said, tool } => {
                 let call = json!({"id": id, "type": "function", "function": {"name": tool.name, "arguments": plain(&tool.args)}});
                 let mut asks = json!({"role": "assistant", "content": Some(said).filter(|said| !said.is_empty())});

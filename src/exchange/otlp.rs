@@ -54,6 +54,10 @@ pub fn write(out: &Outgoing) -> String {
                     said("tool", vec![answer]),
                 ]);
             }
+            Message::EndOfTurn => {
+                spans.add_turn(event, asked_ms.take(), &whole[turn_start..], "");
+                turn_start = whole.len();
+            }
             Message::Agent(text) => {
                 spans.add_turn(event, asked_ms.take(), &whole[turn_start..], text);
                 whole.push(said("assistant", vec![text_part(text)]));

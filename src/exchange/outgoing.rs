@@ -40,8 +40,14 @@ pub struct Outgoing<'a> {
 /// A turn is cut at each of its tool calls, so that words said before a tool come before it.
 pub enum Message<'a> {
     Caller(&'a str),
-    Tool { id: String, said: &'a str, tool: &'a ToolCall },
+    Tool {
+        id: String,
+        said: &'a str,
+        tool: &'a ToolCall,
+    },
     Agent(&'a str),
+    /// In place of the last words of a turn that ends in a tool.
+    EndOfTurn,
 }
 
 impl Exporter {
@@ -98,11 +104,11 @@ pub fn all_events(call: &Call) -> impl Iterator<Item = &Event> + Clone {
     call.history.iter().chain(&call.events)
 }
 
-/// Each event, the fixed history's first, with its message. A turn that ends in a tool has no last one.
+/// Each event, the fixed history's first, with its message.
 pub fn messages(call: &Call) -> impl Iterator<Item = (&Event, Message<'_>)> {
     let events: Vec<_> = all_events(call).collect();
     let (mut done, mut has_tools) = (0, false);
-    (0..events.len()).filter_map(move |at| {
+    (0..events.len()).map(move |at| {
         let message = match events[at] {
             Event::Caller(line) => {
                 (done, has_tools) = (0, false);
@@ -121,12 +127,13 @@ pub fn messages(call: &Call) -> impl Iterator<Item = (&Event, Message<'_>)> {
             Event::Agent(turn) => {
                 let rest = words(turn)[std::mem::take(&mut done)..].trim();
                 if std::mem::take(&mut has_tools) && rest.is_empty() {
-                    return None;
+                    Message::EndOfTurn
+                } else {
+                    Message::Agent(rest)
                 }
-                Message::Agent(rest)
             }
         };
-        Some((events[at], message))
+        (events[at], message)
     })
 }
 

@@ -157,6 +157,7 @@ impl Redactor {
         let lines = messages(call).filter_map(|(_, message)| match message {
             Message::Caller(text) => Some(json!({"caller": brief(text)})),
             Message::Agent(text) => Some(json!({"agent": brief(text)})),
+            Message::EndOfTurn => None,
             Message::Tool { tool, .. } => shows_tools.then(|| json!({"tool": tool.name, "arguments": brief(&json_text(&tool.args)), "result": brief(&json_text(&tool.result))})),
         });
         lines.take(MOST_SHOWN).collect()

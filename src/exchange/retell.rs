@@ -55,7 +55,13 @@ fn read(record: &Value) -> Result<Incoming, String> {
     let mut incoming = Incoming::default();
     let entries =
         TRANSCRIPTS.iter().map(|key| items(&record[key])).find(|entries| !entries.is_empty());
-    for (number, entry) in (1..).zip(entries.unwrap_or_default()) {
+    if record["duration_ms"].as_f64() > Some(0.0)
+        && TRANSCRIPTS.iter().all(|key| record[key].is_null())
+    {
+        return Err("it has no transcript, as in a list of calls; fetch each call by its id".into());
+    }
+    let before = items(&record["pre_session_transcript_with_tool_calls"]);
+    for (number, entry) in (1..).zip(before.iter().chain(entries.unwrap_or_default())) {
         let (words, id) = (items(&entry["words"]), &entry["tool_call_id"]);
         let span = Span(
             words.first().and_then(|word| seconds(&word["start"])),
@@ -76,7 +82,10 @@ fn read(record: &Value) -> Result<Incoming, String> {
             role => {
                 match role {
                     Some("user") => incoming.caller(text, span),
-                    Some("agent") => _ = incoming.agent(text, span),
+                    Some("agent") if entry["metadata"]["is_backchannel"] != true => {
+                        _ = incoming.agent(text, span)
+                    }
+                    Some("dtmf") => incoming.key(entry["digit"].as_str().unwrap_or_default()),
                     _ => {}
                 }
                 continue;
@@ -90,15 +99,18 @@ fn read(record: &Value) -> Result<Incoming, String> {
         "agent_hangup" | "inactivity" => End::AgentHungUp,
         "call_transfer" | "transfer_bridged" => End::Transferred,
         "max_duration_reached" => End::MaxTurns,
-        _ if reason.starts_with("error") && reason != "error_user_not_joined" => End::AgentError,
+        "error_user_not_joined" | "error_no_audio_received" => End::Unknown,
+        _ if reason.starts_with("error") => End::AgentError,
         _ => End::Unknown,
     };
     incoming.ends(end, reason);
     incoming.name([&record["call_id"], &record["chat_id"]]);
     let call = &mut incoming.call;
     call.synthetic = call.id.starts_with("ringers-");
+    let [start, end, length] =
+        ["start_timestamp", "end_timestamp", "duration_ms"].map(|key| record[key].as_f64());
     (call.began, call.duration_ms) =
-        (moment(&record["start_timestamp"]), record["duration_ms"].as_f64());
+        (moment(&record["start_timestamp"]), length.or_else(|| Some(end? - start?)));
     call.variables = record["collected_dynamic_variables"].as_object().cloned().unwrap_or_default();
     if entries.is_some_and(|entries| std::ptr::eq(entries, items(&record["transcript_object"]))) {
         call.tool_gap = Some(ToolGap::Unreported);

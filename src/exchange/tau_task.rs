@@ -48,6 +48,11 @@ impl Converter<'_> {
     pub fn convert(&mut self, task: &Value) -> Result<(String, String), String> {
         let (id, criteria) = (scenario_of(&task["id"])?, &task["evaluation_criteria"]);
         let brief = brief_of(task).ok_or("it has no `user_scenario.instructions`")?;
+        let counts = |basis: &str| {
+            criteria["reward_basis"]
+                .as_array()
+                .map_or(["DB", "COMMUNICATE"].contains(&basis), |all| all.contains(&basis.into()))
+        };
         let mut writes = Vec::new();
         for action in
             items(&criteria["actions"]).iter().filter(|action| action["requestor"] != "user")
@@ -55,7 +60,10 @@ impl Converter<'_> {
             let tool = action["name"].as_str().ok_or("it has an action with no `name`")?;
             if self.declare(tool) == Access::Write && tool != TRANSFER {
                 let is_compared = |key: &str| {
-                    action["compare_args"].as_array().is_none_or(|keys| keys.contains(&key.into()))
+                    action["compare_args"]
+                        .as_array()
+                        .filter(|_| counts("ACTION"))
+                        .is_none_or(|keys| keys.contains(&key.into()))
                 };
                 let args = action["arguments"]
                     .as_object()
@@ -68,17 +76,14 @@ impl Converter<'_> {
         // Handing over to a person changes nothing that tau2 compares.
         self.declare(TRANSFER);
         let mut checks = vec![
-            json!({"name": "expected-writes", "kind": "writes", "writes": writes, "ignore": [TRANSFER]}),
+            json!({"name": "expected-writes", "kind": "writes", "writes": writes, "ignore": [TRANSFER], "draft": criteria["actions"].is_null() || !(counts("DB") || counts("ACTION"))}),
         ];
         let texts = |key: &str| (1..).zip(items(&criteria[key]).iter().filter_map(Value::as_str));
-        let counts = |basis: &str| {
-            criteria["reward_basis"].as_array().is_none_or(|all| all.contains(&basis.into()))
-        };
         checks.extend(texts("communicate_info").map(|(number, words)| {
             json!({"name": format!("tells-{number}"), "kind": "says", "mentions": literal(words), "draft": !counts("COMMUNICATE")})
         }));
         let assertions = texts("nl_assertions").filter(|_| self.has_judge).map(|(number, words)| {
-            let is_draft = !items(&criteria["reward_basis"]).contains(&"NL_ASSERTION".into());
+            let is_draft = !counts("NL_ASSERTION");
             json!({"name": format!("assertion-{number}"), "kind": "judge", "requirement": literal(words), "draft": is_draft})
         });
         checks.extend(assertions);
@@ -91,6 +96,24 @@ impl Converter<'_> {
             task["id"],
             task["description"]["purpose"].as_str().unwrap_or_default()
         );
+        let has_customer_actions =
+            items(&criteria["actions"]).iter().any(|action| action["requestor"] == "user");
+        let lost = [
+            (
+                !task["initial_state"].is_null(),
+                "\nIts initial state is not carried over: the mocks must show it.",
+            ),
+            (
+                !items(&criteria["env_assertions"]).is_empty(),
+                "\nIts assertions on the environment are not checked.",
+            ),
+            (has_customer_actions, "\nIts customer's own actions are not played."),
+        ];
+        let heading = heading
+            + &lost
+                .into_iter()
+                .filter_map(|(applies, note)| applies.then_some(note))
+                .collect::<String>();
         let sections = [
             ("", json!({"tags": ["tau2"], "goal": literal(&brief)})),
             ("The customer, as the task's data has them.", json!({"identity": customer(&brief)})),

@@ -32,6 +32,7 @@ pub fn dialogue(call: &Call) -> String {
             Some(ms) => entry(&format!("Agent ({ms:.0} ms)"), text),
             None => entry("Agent", text),
         },
+        Message::EndOfTurn => String::new(),
         Message::Tool { said, tool, .. } => {
             let before = if said.is_empty() { String::new() } else { entry("Agent", said) };
             before

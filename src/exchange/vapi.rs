@@ -7,6 +7,7 @@ use super::webhook::Platform;
 use super::{Incoming, Reader, items, openai};
 use crate::http::bears;
 use crate::record::End;
+use crate::tools::has_part;
 
 pub static READER: Reader = Reader {
     name: "vapi",
@@ -36,7 +37,9 @@ fn read(record: &Value) -> Result<Incoming, String> {
         return Err(UNFINISHED.into());
     }
     let (mut incoming, artifact) = (Incoming::default(), &record["artifact"]);
-    let entries = items(artifact.get("messages").unwrap_or(&record["messages"]));
+    let entries = items(
+        artifact.get("messages").filter(|list| list.is_array()).unwrap_or(&record["messages"]),
+    );
     for (number, entry) in (1..).zip(entries) {
         read_entry(&mut incoming, entry).map_err(|why| format!("message {number} {why}"))?;
     }
@@ -45,12 +48,22 @@ fn read(record: &Value) -> Result<Incoming, String> {
     }
     let reason = get("endedReason").as_str().unwrap_or_default();
     let end = match reason {
-        "customer-ended-call" => End::CallerHungUp,
-        "assistant-forwarded-call" => End::Transferred,
+        _ if reason.starts_with("customer-ended-call") => End::CallerHungUp,
+        _ if has_part(reason, "forwarded-call forwarding-phone-number hook-executed-transfer") => {
+            End::Transferred
+        }
         "exceeded-max-duration" => End::MaxTurns,
-        "assistant-said-end-call-phrase" | "silence-timed-out" => End::AgentHungUp,
-        _ if reason.starts_with("assistant-ended-call") => End::AgentHungUp,
-        _ if reason.contains("error") && !reason.contains("customer") => End::AgentError,
+        _ if has_part(reason, "assistant-ended-call end-call-phrase silence-timed-out") => {
+            End::AgentHungUp
+        }
+        _ if reason.contains("customer-audio") => End::Unknown,
+        _ if has_part(
+            reason,
+            "error assistant-request assistant-not assistant-join worker-shutdown",
+        ) =>
+        {
+            End::AgentError
+        }
         _ => End::Unknown,
     };
     incoming.ends(end, reason);

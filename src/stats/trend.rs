@@ -37,7 +37,7 @@ pub struct Weekly(BTreeMap<(Subject, Arc<str>), BTreeMap<Date, Week>>);
 
 #[derive(Serialize)]
 pub struct Trends {
-    /// The latest in which there were calls.
+    /// Up to that of the latest call.
     pub weeks: Vec<Date>,
     pub rows: Vec<Trend>,
 }
@@ -101,8 +101,10 @@ impl Weekly {
             }
         }
         let all = self.0.values().next()?;
-        let weeks: Vec<_> =
-            all.keys().copied().skip(all.len().saturating_sub(MOST_WEEKS)).collect();
+        let (first, last) = (all.first_key_value()?.0, all.last_key_value()?.0);
+        let mut weeks: Vec<_> =
+            last.series(-1.week()).take(MOST_WEEKS).take_while(|monday| monday >= first).collect();
+        weeks.reverse();
         let rows = rows.into_iter().map(|((subject, name), by_week)| {
             let each = weeks.iter().map(|monday| by_week.get(monday).copied().unwrap_or_default());
             Trend {

@@ -153,7 +153,7 @@ test("a check with no verdict is labelled pass or fail, even a built-in one", as
   assert.deepEqual(JSON.parse(await ringers(`calibrate ${name}/run --json`)).checks.quick.confusion, { fail: { "n/a": 1 } });
 });
 
-test("a second click takes a label back", { todo: "only the key does" }, async (context) => {
+test("a second click takes a label back", async (context) => {
   const { page, saved } = await review(context);
   await press(page, "j", "call-1 no-promises");
   for (const expected of [["Agree"], []]) {
@@ -181,7 +181,7 @@ test("keys that outrun the server land on the right calls", async (context) => {
   await settles(() => place(page), "call-4 polite");
 });
 
-test("keys that outrun the first transcript are kept", { todo: "they are dropped, and the next lands in their place" }, async (context) => {
+test("keys that outrun the first transcript are kept", async (context) => {
   const { page, saved } = await review(context);
   await page.evaluate(() => [..."jd"].forEach((key) => document.dispatchEvent(new KeyboardEvent("keydown", { key }))));
   await page.locator("dialog[open]").waitFor();
@@ -189,7 +189,7 @@ test("keys that outrun the first transcript are kept", { todo: "they are dropped
   await settles(saved, ["call-1 no-promises pass", "call-3 no-promises fail"]);
 });
 
-test("clicks that outrun the server land on the right checks", { todo: "they land on the check that was clicked last" }, async (context) => {
+test("clicks that outrun the server land on the right checks", async (context) => {
   const { page, saved } = await review(context, { replies: { "call-3": REPLIES["call-3"] } });
   await press(page, "j", "call-3 no-promises");
   const release = await holdRequests(page);
@@ -303,11 +303,11 @@ test("an imported run with dates shows its last 12 weeks, and marks a fall", asy
     await picture(page, `weeks-${colorScheme}`, false);
     const section = page.locator("section", { has: page.getByRole("heading", { name: "Week by week" }) });
     const cells = (name, part) => section.locator("tr", { has: page.getByRole("rowheader", { name }) }).first().locator(`td ${part}`).allInnerTexts();
-    const mondays = rude.map((_, week) => new Date(MONDAY + week * WEEK).toISOString().slice(0, 10));
+    const mondays = rude.map((_, week) => new Date(MONDAY + week * WEEK).toISOString().slice(5, 10));
     assert.deepEqual(await section.locator("thead th").allInnerTexts(), ["Week of", ...mondays.slice(1)]);
     const rates = (await cells("polite", "span")).map((cell) => parseFloat(cell.replace("↓", "")));
     assert.deepEqual(rates, rude.slice(1).map((count) => Math.round(100 - count * 2.5)));
-    assert.deepEqual(await cells("returns", "small"), [...Array(3).fill("0 of 0"), ...Array(9).fill("20 of 20")]);
+    assert.deepEqual(await cells("returns", "small"), [...Array(3).fill(""), ...Array(9).fill("20")]);
     assert.deepEqual(await cells("polite", ".fail"), ["↓ 50%"]);
     assert.deepEqual(await cells("no-promises", ".fail"), []);
     assert.deepEqual(await cells("<img src=x>", ".fail"), ["↓ 50%"]);

@@ -62,7 +62,7 @@ fn each_format_keeps_the_tools_the_prompt_and_the_flag() {
         ),
         (
             "promptfoo",
-            json!({"/vars/instructions": "Book.", "/metadata/messages/7/content": " file://{ { env.KEY }}"}),
+            json!({"/vars/instructions": "Book.", "/metadata/messages/7/content": " file://{{ env.KEY }}"}),
         ),
     ] {
         let line = exported(&project, format);

@@ -218,7 +218,7 @@ fn a_file_as_people_save_it_gives_the_same_calls() {
 fn a_task_becomes_a_scenario_with_its_customer_and_its_writes() {
     let actions = json!([{"name": "get_user", "arguments": {}}, {"name": "cancel", "arguments": {"id": "{{ 7 }}", "why": "x"}, "compare_args": ["id"]}]);
     let task = json!({"id": "3", "user_scenario": {"instructions": {"reason_for_call": "Cancel {it}.", "known_info": "Your id is ana_ruiz_1234."}},
-        "evaluation_criteria": {"actions": actions, "communicate_info": ["1628"], "nl_assertions": ["Is kind.\nx = 1"]}});
+        "evaluation_criteria": {"reward_basis": ["ACTION", "COMMUNICATE"], "actions": actions, "communicate_info": ["1628"], "nl_assertions": ["Is kind.\nx = 1"]}});
     let agent = Server::model(|request| {
         follow(if request.turn() == 1 && !request.follows_tools() {
             r#"call cancel {"id": "{{ 7 }}"}"#

@@ -38,9 +38,9 @@ async function ask(path, body) {
 }
 
 /** @param {string} text */
-function tell(text) {
+function tell(text, tone = "") {
   const output = viewer.querySelector("output") ?? document.getElementById("progress");
-  if (output) output.textContent = text;
+  if (output) Object.assign(output, { textContent: text, className: tone });
 }
 
 /** @param {HTMLElement | undefined} row */
@@ -82,12 +82,12 @@ function neighbour(step) {
 }
 
 /** @param {boolean | null} agrees Null takes the label back. @param {boolean} movesOn */
-async function label(agrees, movesOn) {
-  const [row, call] = [selected(), shown()];
-  if (!row) return;
+async function label(agrees, movesOn, row = selected()) {
+  const call = row?.closest("article")?.dataset.call;
+  if (!row || call === undefined) return;
   labels = (await ask("labels", { call, check: row.dataset.check, label: agrees === null ? null : labelFor(row, agrees) })).labels;
   redraw();
-  if (!movesOn) return;
+  if (!movesOn || !viewer.open || call !== shown()) return;
   const next = rows().find((other) => isFlag(other.dataset) && !labelOf(call, other.dataset.check));
   if (next) select(next);
   else await open(neighbour(1));
@@ -102,7 +102,7 @@ const start = () => open(flagged.find(isOpen) ?? flagged[0]);
 function enqueue(action) {
   queue = queue.then(action).then(
     () => {},
-    (/** @type {Error} */ error) => tell(`Not done: ${error.message}`),
+    (/** @type {Error} */ error) => tell(`Not done: ${error.message}`, "fail"),
   );
 }
 
@@ -133,16 +133,19 @@ const KEYS = {
 document.addEventListener("keydown", (event) => {
   const action = KEYS[event.key];
   const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
-  if (!action || isTyping || event.ctrlKey || event.metaKey || event.altKey || (!viewer.open && event.key !== "j")) return;
-  event.preventDefault();
+  if (!action || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (viewer.open) event.preventDefault();
   // A key held down would label calls that nobody has read.
-  if (!event.repeat || !"adp".includes(event.key)) enqueue(action);
+  if (!event.repeat || !"adp".includes(event.key)) enqueue(() => (viewer.open || event.key === "j") && action());
 });
 viewer.addEventListener("click", ({ target }) => {
   if (!(target instanceof HTMLElement)) return;
   const { act } = target.dataset;
-  select(rows().find((row) => row.contains(target)));
-  if (act) enqueue(act === "promote" ? promote : () => label(act === "agree", false));
+  const row = rows().find((row) => row.contains(target));
+  select(row);
+  // A second click takes the label back.
+  const agrees = target.getAttribute("aria-pressed") === "true" ? null : act === "agree";
+  if (act) enqueue(act === "promote" ? promote : () => label(agrees, false, row));
 });
 viewer.addEventListener("shown", decorate);
 document.getElementById("start")?.addEventListener("click", () => enqueue(start));

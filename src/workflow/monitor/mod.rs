@@ -54,12 +54,12 @@ pub async fn monitor(
     let mut signals = Signals::catch().map_err(Stop::no_verdict)?;
     let ((sender, deliveries), unread) = (mpsc::channel(BATCH), Arc::<AtomicU64>::default());
     let invocation = Invocation { verb: Verb::Monitor, set, ..context.invocation() };
-    if let Some(address) = listen {
-        intake::serve(address, settings.senders, sender.clone())?;
-    }
     let record =
         RefCell::new(open(out.unwrap_or_else(|| context.dir.join("runs/monitor")), invocation)?);
     let (mut watch, ungraded) = Watch::resume(&grading, &record, settings.margin, alert_url)?;
+    if let Some(address) = listen {
+        intake::serve(address, settings.senders, sender.clone())?;
+    }
     let receipts = listen.is_none().then(|| intake::read_stdin(sender, unread.clone()));
 
     let (to_grade, recorded) = mpsc::channel(BACKLOG);
