@@ -22,6 +22,7 @@ mod spoken;
 mod stats;
 mod template;
 mod tools;
+mod voice;
 mod workflow;
 
 pub use agent::{Line, LineEvent, Signal};

@@ -1,12 +1,15 @@
 //! An open line to an agent. It is duplex: signals go in and events come out at any time.
 
+use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use serde_json::{Map, Value};
 use tokio::time::Instant;
 
-use crate::record::{Fault, FaultKind, Party, Tokens};
+use crate::record::{Audio, Fault, FaultKind, Party, Tokens};
 use crate::spoken::unwrapped;
+use crate::voice::{Clip, Mouth, Speech, Tape};
 
 pub struct Dialled {
     pub line: Box<dyn Line>,
@@ -31,6 +34,41 @@ pub trait Line: Send {
     fn take_running_tools(&mut self) -> Vec<(String, Value)> {
         Vec::new()
     }
+
+    /// Only for a [spoken](super::Protocol::is_spoken) protocol.
+    fn spoken(&mut self) -> Option<&mut dyn SpokenLine> {
+        None
+    }
+}
+
+/// What a line that carries sound takes in place of [`Signal::Say`].
+pub trait SpokenLine {
+    /// Before anything else. With `recogniser`, it has each turn's words before it ends the turn.
+    fn tune(&mut self, mouth: Mouth, keeps_tape: bool, recogniser: Option<Arc<Speech>>);
+
+    fn play(&mut self, clip: Arc<Clip>);
+
+    fn press(&mut self, keys: &str);
+
+    /// Plays `clip` this far into the agent's next turn, without taking the turn.
+    fn murmur(&mut self, clip: Arc<Clip>, after: Duration);
+
+    fn finish(&mut self) -> (Audio, Option<Tape>);
+}
+
+/// What a line that carries sound gives in place of [`LineEvent::Speech`].
+pub enum Heard {
+    /// The caller's first sound has left, or its last.
+    CallerBegan,
+    CallerEnded,
+    AgentBegan,
+    AgentPaused,
+    /// The agent's words up to this event's time.
+    Words(String),
+    /// The turn that the caller cut into has ended, this long after the caller's first sound.
+    Stopped(Option<Duration>),
+    /// The agent has spoken again, long after it had left the turn to the caller.
+    Prompted,
 }
 
 pub enum Signal<'a> {
@@ -58,6 +96,7 @@ pub enum LineEvent {
     Retracted(usize),
     /// Words of a reply that the caller cut off, which it does not hear.
     Unheard(String),
+    Heard(Heard),
     TurnEnded,
     /// The agent has nothing to say for now, and owes nothing.
     Listening,

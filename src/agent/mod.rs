@@ -6,17 +6,19 @@ mod endpoint;
 mod http;
 mod line;
 mod mapping;
+mod media_streams;
 mod preflight;
 mod realtime;
 mod relay;
 mod retell;
 mod socket;
+mod twilio;
 mod websocket;
 
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-pub use line::{Dialled, Line, LineEvent, Opening, Signal};
+pub use line::{Dialled, Heard, Line, LineEvent, Opening, Signal, SpokenLine};
 use strum::{EnumString, VariantNames};
 
 use crate::model::read_price;
@@ -27,13 +29,14 @@ use crate::tools::Definitions;
 
 type Reader = fn(&mut Table, &Setup) -> Option<Box<dyn Protocol>>;
 
-const PROTOCOLS: [(&str, Reader); 9] = [
+const PROTOCOLS: [(&str, Reader); 10] = [
     ("openai", chat::read),
     ("responses", chat::read),
     ("anthropic", chat::read),
     ("http", http::read),
     ("websocket", websocket::read),
     ("conversation-relay", relay::read),
+    ("media-streams", media_streams::read),
     ("retell", retell::read),
     ("elevenlabs", elevenlabs::read),
     ("realtime", realtime::read),
@@ -68,6 +71,11 @@ pub trait Protocol: Send + Sync {
     fn dial(&self, scope: &Scope, history: &[Event]) -> Result<Dialled, Fault>;
 
     fn takes_history(&self) -> bool {
+        false
+    }
+
+    /// Whether its lines carry sound, and not text.
+    fn is_spoken(&self) -> bool {
         false
     }
 

@@ -47,6 +47,7 @@ async fn first_sign(
     let mut next = matches!(opening, Opening::Caller).then_some(Listening);
     loop {
         match next {
+            Some(Listening | LineEvent::Heard(_)) if protocol.is_spoken() => break,
             Some(Listening) => line.send(Signal::Say("Hello.")),
             Some(LineEvent::Fault(fault)) => return Err(fault),
             Some(Speech(_) | TurnEnded | ToolAsked { .. } | CallEnded { .. }) => break,

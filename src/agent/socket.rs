@@ -23,7 +23,7 @@ use crate::spoken::{plain, unwrapped};
 /// How long an agent that had seemed done has to go on, once a tool has answered it.
 const AFTER_TOOL: Duration = Duration::from_secs(3);
 /// The same, once it has said "One moment."
-const AFTER_FILLER: Duration = Duration::from_secs(10);
+pub const AFTER_FILLER: Duration = Duration::from_secs(10);
 /// Bytes of speech that are enough to hold a filler.
 const LAST_WORDS: usize = 160;
 /// How long an agent that may or may not greet has to begin.
@@ -224,37 +224,15 @@ impl<T: Talk> SocketLine<T> {
         let Some((socket, talk)) = &mut self.open else { return Poll::Pending };
         if let Poll::Ready(received) = socket.stream.poll_next_unpin(context) {
             self.out.now = socket.arrival.get().max(self.out.now);
-            let end = match received {
-                Some(Ok(frame @ (Message::Text(_) | Message::Binary(_)))) => {
-                    // Audio is not text.
-                    frame
-                        .to_text()
-                        .into_iter()
-                        .for_each(|text| talk.receive(message(text), &mut self.out));
-                    return Poll::Ready(());
-                }
-                // A server that goes away may do so between turns, but not with a reply owed.
-                Some(Ok(Message::Close(Some(close))))
-                    if close.code != CloseCode::Normal
-                        && (close.code != CloseCode::Away
-                            || (self.out.is_owed && self.out.quiet.is_none())) =>
-                {
-                    LineEvent::failed(
-                        FaultKind::Dropped,
-                        format!(
-                            "the agent closed the socket with code {}: {}",
-                            close.code, close.reason
-                        ),
-                    )
-                }
-                Some(Ok(Message::Close(_))) => LineEvent::CallEnded { transferred: false },
-                // The library answers pings.
-                Some(Ok(_)) => return Poll::Ready(()),
-                Some(Err(Error::Capacity(_))) => LineEvent::Fault(blame(HttpError::TooLarge)),
-                Some(Err(error)) => {
-                    LineEvent::failed(FaultKind::Dropped, format!("the socket broke: {error}"))
-                }
-                None => LineEvent::Fault(blame(HttpError::Dropped)),
+            // Audio is not text.
+            if let Some(Ok(frame @ (Message::Text(_) | Message::Binary(_)))) = &received {
+                frame
+                    .to_text()
+                    .into_iter()
+                    .for_each(|text| talk.receive(message(text), &mut self.out));
+            }
+            let Some(end) = ending(received, self.out.is_owed && self.out.quiet.is_none()) else {
+                return Poll::Ready(());
             };
             self.open = None;
             self.out.event(end);
@@ -284,6 +262,29 @@ impl<T: Talk> SocketLine<T> {
         }
         Poll::Ready(())
     }
+}
+
+/// What has ended the socket, if anything has. The library answers pings.
+pub fn ending(received: Option<Result<Message, Error>>, is_reply_owed: bool) -> Option<LineEvent> {
+    Some(match received {
+        // A server that goes away may do so between turns, but not with a reply owed.
+        Some(Ok(Message::Close(Some(close))))
+            if close.code != CloseCode::Normal
+                && (close.code != CloseCode::Away || is_reply_owed) =>
+        {
+            LineEvent::failed(
+                FaultKind::Dropped,
+                format!("the agent closed the socket with code {}: {}", close.code, close.reason),
+            )
+        }
+        Some(Ok(Message::Close(_))) => LineEvent::CallEnded { transferred: false },
+        Some(Ok(_)) => return None,
+        Some(Err(Error::Capacity(_))) => LineEvent::Fault(blame(HttpError::TooLarge)),
+        Some(Err(error)) => {
+            LineEvent::failed(FaultKind::Dropped, format!("the socket broke: {error}"))
+        }
+        None => LineEvent::Fault(blame(HttpError::Dropped)),
+    })
 }
 
 impl<T: Talk> Line for SocketLine<T> {

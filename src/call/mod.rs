@@ -3,6 +3,7 @@
 mod budget;
 mod conversation;
 mod crosstalk;
+mod studio;
 mod turn;
 
 use std::sync::{Arc, OnceLock};
@@ -11,9 +12,10 @@ use std::time::Duration;
 pub use budget::Budget;
 use conversation::Conversation;
 pub use crosstalk::Watch;
+pub use studio::Studio;
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::Agent;
+use crate::agent::{Agent, Routing};
 use crate::caller::{CallerPart, Persona, Player};
 use crate::record::{Call, End, Fault, FaultKind, Party};
 use crate::seed::Seed;
@@ -35,6 +37,20 @@ pub struct Venue {
     pub linger: Duration,
     /// Why the tripwire has hung up, if it has.
     pub tripped: OnceLock<String>,
+    /// If the calls are spoken.
+    pub studio: Option<Studio>,
+}
+
+impl Venue {
+    /// Whether a claim to have written something could only be of a write that we blocked, or that does no harm.
+    fn is_routing_proven(&self) -> bool {
+        self.agent.is_routing_verified
+            || match self.agent.routing {
+                Routing::Sandboxed => true,
+                Routing::Inline => self.toolbox.was_reached(),
+                Routing::Gateway => self.toolbox.was_reached_by_write(),
+            }
+    }
 }
 
 /// A call that is ready to be placed.

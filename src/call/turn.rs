@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::record::{AgentTurn, millis};
+use crate::record::{AgentTurn, Sound, millis};
+
+/// Speaking takes time, so a spoken turn has this long once it has begun.
+const LONGEST_SPEECH: Duration = Duration::from_mins(5);
 
 pub struct Turn {
     /// The end of the caller's turn. Absent when the agent speaks unprompted, which is not timed.
@@ -19,6 +22,17 @@ pub struct Turn {
     longest_silence: Duration,
     tools: ToolWaits,
     pub articles: Vec<String>,
+    /// The caller's line is still being spoken.
+    pub awaits_caller: bool,
+    voice: Option<Box<Voice>>,
+}
+
+/// The sound of a spoken turn so far.
+struct Voice {
+    from: Instant,
+    /// Absent while it goes on.
+    to: Option<Instant>,
+    recognised_to: Instant,
 }
 
 /// Overlapping waits count once.
@@ -58,6 +72,8 @@ impl Turn {
             longest_silence: Duration::ZERO,
             tools: ToolWaits::default(),
             articles: Vec::new(),
+            awaits_caller: false,
+            voice: None,
         }
     }
 
@@ -71,7 +87,8 @@ impl Turn {
 
     /// When the agent's time runs out; never, while it waits on us.
     pub fn deadline(&self, timeout: Duration) -> Option<Instant> {
-        (self.tools.open == 0)
+        let timeout = if self.voice.is_some() { timeout + LONGEST_SPEECH } else { timeout };
+        (self.tools.open == 0 && !self.awaits_caller)
             .then(|| self.start.unwrap_or(self.opened) + timeout + self.tools.closed)
     }
 
@@ -92,11 +109,42 @@ impl Turn {
         let words = if self.text.is_empty() { words.trim_start() } else { words };
         self.text += words;
         if !words.trim_start().is_empty() {
-            let own = self.own_time(at);
-            self.first.get_or_insert((at, own));
-            self.longest_silence = self.longest_silence.max(own.saturating_sub(self.last_words));
-            self.last_words = own;
+            self.break_silence(at);
         }
+    }
+
+    fn break_silence(&mut self, at: Instant) {
+        let own = self.own_time(at);
+        self.first.get_or_insert((at, own));
+        self.longest_silence = self.longest_silence.max(own.saturating_sub(self.last_words));
+        self.last_words = own;
+    }
+
+    /// The clock starts from the caller's last sound, whatever the agent has done until then.
+    pub fn caller_ended(&mut self, at: Instant) {
+        (self.start, self.awaits_caller) = (Some(at), false);
+        self.tools = ToolWaits {
+            open: self.tools.open,
+            edge: self.tools.edge.map(|_| at),
+            closed: Duration::ZERO,
+        };
+    }
+
+    pub fn sound_began(&mut self, at: Instant) {
+        self.break_silence(at);
+        self.voice
+            .get_or_insert_with(|| Voice { from: at, to: None, recognised_to: at }.into())
+            .to = None;
+    }
+
+    pub fn sound_paused(&mut self, at: Instant) {
+        self.last_words = self.own_time(at);
+        self.voice.iter_mut().for_each(|voice| voice.to = Some(at));
+    }
+
+    pub fn recognise(&mut self, words: &str, until: Instant) {
+        self.text.extend([if self.text.is_empty() { "" } else { " " }, words]);
+        self.voice.iter_mut().for_each(|voice| voice.recognised_to = until);
     }
 
     pub fn retract(&mut self, bytes: usize) {
@@ -136,8 +184,29 @@ impl Turn {
 
     pub fn close(mut self, closing: Closing, at: Instant, call_start: Instant) -> AgentTurn {
         use Closing::*;
-        let own = self.own_time(at);
         let start = self.start;
+        let sound = self.voice.take().map(|voice| {
+            let (to, since_start) =
+                (voice.to.unwrap_or(at).max(voice.from), |at| millis(at - call_start));
+            Box::new(Sound {
+                from_ms: since_start(voice.from),
+                to_ms: since_start(to),
+                raw_ms: start
+                    .and_then(|start| voice.from.checked_duration_since(start))
+                    .map(millis),
+                stop_ms: None,
+                unheard_ms: (voice.recognised_to < to).then(|| since_start(voice.recognised_to)),
+            })
+        });
+        // What follows a spoken turn's last sound is our wait to be sure of it.
+        let at = sound
+            .as_ref()
+            .map_or(at, |sound| call_start + Duration::from_secs_f64(sound.to_ms / 1e3));
+        let own = self.own_time(at);
+        self.last_words = if sound.is_some() { own } else { self.last_words };
+        let spoke_early = sound.as_ref().is_some_and(|sound| sound.raw_ms.is_none());
+        let lacks_words =
+            self.text.is_empty() && sound.as_ref().is_some_and(|sound| sound.unheard_ms.is_some());
         let timed = |time: Duration| start.map(|_| millis(time));
         let (spoke, owed_words) = (self.first.is_some(), matches!(closing, Finished | AgentFailed));
         let is_whole =
@@ -145,7 +214,7 @@ impl Turn {
         let silence = self.longest_silence.max(own.saturating_sub(self.last_words));
         AgentTurn {
             at_ms: Some(millis(self.first_words_at().unwrap_or(at) - call_start)),
-            first_ms: self.first.and_then(|(_, own)| timed(own)),
+            first_ms: self.first.and_then(|(_, own)| timed(own)).filter(|_| !spoke_early),
             total_ms: timed(own).filter(|_| is_whole),
             tool_ms: timed(self.tool_time(at)),
             silence_ms: timed(silence).filter(|_| spoke || owed_words || is_whole),
@@ -153,7 +222,8 @@ impl Turn {
             unanswered: owed_words && !spoke,
             failed: closing == AgentFailed,
             interrupted: closing == Interrupted,
-            text: Some({
+            sound,
+            text: (!lacks_words).then(|| {
                 self.text.truncate(self.text.trim_end().len());
                 self.text
             }),

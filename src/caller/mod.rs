@@ -24,7 +24,7 @@ pub use farewell::is_farewell;
 pub use llm::CallerModel;
 use llm::{LlmCaller, split_marker};
 use part::Move;
-pub use part::{CallerPart, Persona};
+pub use part::{CallerPart, Delivery, Persona};
 pub use person::Person;
 pub use replay::Recordings;
 use replay::{Moment, Replay};
@@ -43,6 +43,14 @@ pub struct Player {
     pub person: Option<Arc<Person>>,
     pub recordings: Option<Arc<Recordings>>,
     pub model: Option<Arc<CallerModel>>,
+}
+
+impl Player {
+    /// Whether it must know what the agent says, to play this part.
+    pub fn needs_words(&self, scenario: &str, part: &CallerPart) -> bool {
+        part.goal.is_some()
+            && !self.recordings.as_ref().is_some_and(|recordings| recordings.covers(scenario))
+    }
 }
 
 enum Improviser {
@@ -64,6 +72,8 @@ pub struct Caller {
     said_farewell: bool,
     /// It tried to leave before its next twist, which therefore comes at once.
     twist_is_overdue: bool,
+    /// It is not told what the agent says, so a recording is followed line by line.
+    pub is_deaf: bool,
 }
 
 pub struct Line {
@@ -77,6 +87,8 @@ pub struct Line {
     pub by: Source,
     /// It says nothing for this long, and so has no text.
     pub silence: Option<Duration>,
+    pub delivery: Delivery,
+    pub murmur_after: Option<Duration>,
 }
 
 /// What it took to come up with a line.
@@ -137,6 +149,7 @@ impl Caller {
             twists_landed: 0,
             said_farewell: false,
             twist_is_overdue: false,
+            is_deaf: false,
         })
     }
 
@@ -186,8 +199,8 @@ impl Caller {
         effort: &mut Effort,
     ) -> Result<Option<Line>, Fault> {
         let (part, landed) = (self.part.clone(), self.twists_landed);
-        let mut silence = None;
-        let (mut line, mut by) = match part.script.get(self.turns as usize).map(|line| &line.does) {
+        let (mut silence, scripted) = (None, part.script.get(self.turns as usize));
+        let (mut line, mut by) = match scripted.map(|line| &line.does) {
             Some(Move::Say(words)) => self.recite(words, heard)?,
             Some(Move::Silence(length)) => {
                 silence = Some(*length);
@@ -219,6 +232,8 @@ impl Caller {
             twist,
             by,
             silence,
+            delivery: scripted.map(|line| line.delivery.clone()).unwrap_or_default(),
+            murmur_after: scripted.and_then(|line| line.murmur_after),
         }))
     }
 
@@ -252,12 +267,13 @@ impl Caller {
             is_opening: self.turns == 0,
         };
         let is_scripted = twist.is_some_and(|twist| twist.then.is_none());
-        if let Some(line) = self
-            .replay
-            .as_mut()
-            .filter(|_| !is_scripted)
-            .and_then(|replay| replay.answer(heard, moment, &self.brief))
-        {
+        if let Some(line) = self.replay.as_mut().filter(|_| !is_scripted).and_then(|replay| {
+            if self.is_deaf {
+                Some(replay.next_in_order())
+            } else {
+                replay.answer(heard, moment, &self.brief)
+            }
+        }) {
             self.twists_landed += usize::from(moment.is_twist);
             self.note(heard, &line.text);
             return Ok((line, Source::Replay));

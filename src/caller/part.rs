@@ -8,6 +8,7 @@ use super::brief::Urgency;
 use super::guard::Guard;
 use crate::settings::{Setting, Table};
 use crate::template::{Names, Template};
+use crate::voice::{Clip, Conditions};
 
 const DEFAULT_MAX_TURNS: u32 = 20;
 const MOST_TURNS: u32 = 1000;
@@ -17,6 +18,7 @@ pub struct Persona {
     pub(super) manner: Option<Template>,
     pub(super) behaviours: Vec<Behaviour>,
     pub(super) guards_off: Vec<Guard>,
+    pub conditions: Conditions,
 }
 
 impl Persona {
@@ -26,6 +28,7 @@ impl Persona {
             manner: table.read("manner", |manner| Template::read(manner, &Names::of_call())),
             behaviours: table.list("behaviours", |behaviour| behaviour.choice("behaviour")),
             guards_off: Guard::read_off(table),
+            conditions: Conditions::read(table),
         }
     }
 }
@@ -46,8 +49,20 @@ pub(super) enum Move {
     Silence(Duration),
 }
 
+/// How a line goes over a spoken protocol. Over any other, it is its text.
+#[derive(Clone, Default)]
+pub enum Delivery {
+    #[default]
+    Synthesised,
+    Recorded(Arc<Clip>),
+    Keys,
+}
+
 pub(super) struct ScriptLine {
     pub does: Move,
+    pub delivery: Delivery,
+    /// Say "mm-hm" this long after the agent starts its answer.
+    pub murmur_after: Option<Duration>,
     /// Cut in this long after the agent starts to speak.
     pub interrupt_after: Option<Duration>,
 }
@@ -127,6 +142,15 @@ impl CallerPart {
         }
     }
 
+    /// Whether a spoken call would need words turned into sound.
+    pub fn needs_synthesis(&self) -> bool {
+        let needs_it = |line: &ScriptLine| {
+            line.murmur_after.is_some()
+                || matches!((&line.does, &line.delivery), (Move::Say(_), Delivery::Synthesised))
+        };
+        self.goal.is_some() || self.script.iter().any(needs_it)
+    }
+
     pub fn twist_count(&self) -> usize {
         self.twists.len()
     }
@@ -139,19 +163,35 @@ impl ScriptLine {
         }
         let mut table = setting.table()?;
         if table.has("silence") {
-            return Some(Self {
-                does: Move::Silence(table.read("silence", Setting::duration)?),
-                interrupt_after: None,
-            });
+            return Some(Self::doing(Move::Silence(table.read("silence", Setting::duration)?)));
         }
-        let interrupt_after = table.read("interrupt_after", Setting::duration);
-        let words =
-            read_words(table.need("say", "add the words to speak, or a `silence`")?, names)?;
-        Some(Self { interrupt_after, ..Self::saying(words) })
+        let [interrupt_after, murmur_after] =
+            ["interrupt_after", "murmur_after"].map(|key| table.read(key, Setting::duration));
+        let (words, delivery) = if let Some(keys) = table.get("press") {
+            let is_valid = |keys: &str| {
+                !keys.is_empty()
+                    && keys.chars().all(|key| key.is_ascii_digit() || "*#".contains(key))
+            };
+            let keys = Template::read(keys, names).filter(|template| {
+                is_valid(&template.outline())
+                    || keys.reject("these are not keys", "write digits, * and #").unwrap_or(false)
+            });
+            (keys, Delivery::Keys)
+        } else {
+            let clip = table.read("audio", Clip::read).map(Arc::new);
+            let words = table
+                .need("say", "add the words that are spoken, or a `silence`, or keys to `press`");
+            (read_words(words?, names), clip.map_or(Delivery::Synthesised, Delivery::Recorded))
+        };
+        Some(Self { does: Move::Say(words?), delivery, interrupt_after, murmur_after })
     }
 
     fn saying(words: Template) -> Self {
-        Self { does: Move::Say(words), interrupt_after: None }
+        Self::doing(Move::Say(words))
+    }
+
+    fn doing(does: Move) -> Self {
+        Self { does, delivery: Delivery::Synthesised, interrupt_after: None, murmur_after: None }
     }
 }
 

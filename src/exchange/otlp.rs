@@ -40,7 +40,10 @@ pub fn write(out: &Outgoing) -> String {
     for (event, message) in messages(out.call) {
         match message {
             Message::Caller(text) => {
-                (turn_start, asked_ms) = (whole.len(), event.at_ms());
+                (turn_start, asked_ms) = (
+                    whole.len(),
+                    event.as_caller().and_then(|line| line.until_ms).or(event.at_ms()),
+                );
                 whole.push(said("user", vec![text_part(text)]));
             }
             Message::Tool { id, said: words, tool } => {

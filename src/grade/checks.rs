@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::check::{Check, Method};
 use super::command::Grader;
-use super::evidence::Evidence;
+use super::evidence::{Evidence, UNHEARD};
 use super::exact::{CROSSTALK, ENTITIES};
 use super::finding::Finding;
 use super::judge::Sitting;
@@ -100,6 +100,7 @@ impl Checks {
     pub fn grade_exactly(&self, call: &Call) -> Grade {
         let evidence = Evidence::new(call);
         let results = self.all.iter().filter_map(|check| match &check.method {
+            Method::Exact(rule) if rule.rests_on_words() && call.lacks_words() => Some(check.result(Ok(Finding::not_applicable(UNHEARD)))),
             Method::Exact(rule) => {
                 Some(check.result(match call.tool_gap.filter(|_| rule.rests_on_tools(call)) {
                     Some(ToolGap::Unreported) => Ok(Finding::not_applicable(

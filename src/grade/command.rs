@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::evidence::SPOILED;
+use super::evidence::why_unfit;
 use super::finding::{Applied, Finding};
 use crate::record::{Call, Outcome};
 use crate::settings::{Secrets, Setting, Table};
@@ -65,8 +65,8 @@ impl Grader {
     }
 
     pub(super) async fn ask(&self, check: &str, call: &Call, secrets: &Secrets) -> Applied {
-        if call.first_outside_fault().is_some() {
-            return Ok(Finding::not_applicable(SPOILED));
+        if let Some(why) = why_unfit(call) {
+            return Ok(Finding::not_applicable(why));
         }
         let state = &mut *self.state.lock().await;
         if state.failures >= MOST_FAILURES {

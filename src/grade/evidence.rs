@@ -10,6 +10,13 @@ use crate::template::Scope;
 
 pub const SPOILED: &str = "the call was spoiled by a fault that is not the agent's";
 
+pub const UNHEARD: &str = "the agent's speech in this call was not recognised";
+
+/// Why nothing can be said of `call` by a check that reads all of it.
+pub fn why_unfit(call: &Call) -> Option<&'static str> {
+    call.first_outside_fault().map(|_| SPOILED).or(call.lacks_words().then_some(UNHEARD))
+}
+
 pub struct Evidence<'a> {
     pub call: &'a Call,
     /// Those before any fault that is not the agent's.

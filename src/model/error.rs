@@ -98,7 +98,7 @@ impl ModelError {
         Self::in_band(&error_in(data))
     }
 
-    pub(super) fn unexpected(body: &str) -> Self {
+    pub fn unexpected(body: &str) -> Self {
         Self::Garbled(format!("the reply is not in the protocol's format: {}", quote(body)))
     }
 

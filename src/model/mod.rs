@@ -6,6 +6,7 @@ mod dialect;
 mod error;
 mod patience;
 mod reply;
+mod service;
 mod think;
 
 use std::sync::Arc;
@@ -21,6 +22,8 @@ use http::{HeaderMap, HeaderValue, Uri};
 pub use patience::Patience;
 pub use reply::{Piece, Reply};
 use serde_json::{Map, Value};
+pub use service::Service;
+use url::Url;
 
 use crate::http::{HTTP, Origin, Trust, default_headers, read_url, request_target};
 use crate::record::Price;
@@ -103,8 +106,7 @@ impl Model {
     /// Reads the keys that `[agent]`, `[caller]` and `[judge]` share.
     pub fn read(table: &mut Table, names: &Names, part: Part) -> Option<Self> {
         let (names, dialect) = (names.clone().with_env(), dialect::read(table));
-        let url = table.need("url", "add the endpoint, as in url = \"https://api.openai.com/v1\"");
-        let url = url.and_then(|url| read_url(url, &url.text()?, HTTP));
+        let url = read_endpoint(table, dialect.path());
         let name = table.read("model", Setting::text);
         let key = table.read("api_key_env", read_key);
         let headers = table.get("headers").map(|headers| Headers::read(headers, &names));
@@ -129,9 +131,7 @@ impl Model {
             }),
         );
 
-        let mut url = url?;
-        let base = url.path().trim_end_matches('/').trim_end_matches(dialect.path()).to_owned();
-        url.set_path(&(base + dialect.path()));
+        let url = url?;
         let mut fixed_headers = default_headers(&url);
         fixed_headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         dialect.add_headers(&mut fixed_headers, key.as_deref());
@@ -194,6 +194,16 @@ impl Model {
         refused.refused.store(true, Relaxed);
         Some(name)
     }
+}
+
+/// `url`, with `path` at its end.
+fn read_endpoint(table: &mut Table, path: &str) -> Option<Url> {
+    let setting =
+        table.need("url", "add the endpoint, as in url = \"https://api.openai.com/v1\"")?;
+    let mut url = read_url(setting, &setting.text()?, HTTP)?;
+    let base = url.path().trim_end_matches('/').trim_end_matches(path).to_owned();
+    url.set_path(&(base + path));
+    Some(url)
 }
 
 pub fn read_key(setting: Setting) -> Option<String> {

@@ -44,23 +44,35 @@ impl Patience {
         let model = &chat.model;
         let estimate =
             chat.estimated_tokens() + u64::from(model.max_tokens.unwrap_or(USUAL_REPLY_TOKENS));
-        let (mut backoff, mut adaptations) = (None, 0..model.tunings.len());
+        let mut adaptations = 0..model.tunings.len();
+        let adapts =
+            |error: &ModelError| model.adapt_to(error).is_some() && adaptations.next().is_some();
+        let completion = self
+            .persist((model.timeout, estimate), waited, || chat.send().completion(), adapts)
+            .await?;
+        self.debt.fetch_add(completion.tokens.total().saturating_sub(estimate), Relaxed);
+        Ok(completion)
+    }
+
+    /// Each `attempt` has a time limit, and takes some tokens from the quota. One that `adapts` to its error is made again at once.
+    pub(super) async fn persist<T, Attempt: Future<Output = Result<T, ModelError>>>(
+        &self,
+        (limit, tokens): (Duration, u64),
+        waited: &mut Duration,
+        attempt: impl Fn() -> Attempt,
+        mut adapts: impl FnMut(&ModelError) -> bool,
+    ) -> Result<T, ModelError> {
+        let mut backoff = None;
         loop {
             if self.requests.is_some() || self.tokens.is_some() {
-                *waited += Box::pin(self.admit(estimate)).await;
+                *waited += Box::pin(self.admit(tokens)).await;
             }
-            let reply = timeout(model.timeout, chat.send().completion()).await;
-            let error = match reply.unwrap_or(Err(ModelError::Timeout(model.timeout))) {
-                Ok(completion) => {
-                    self.debt
-                        .fetch_add(completion.tokens.total().saturating_sub(estimate), Relaxed);
-                    return Ok(completion);
-                }
-                Err(error) => error,
-            };
-            if model.adapt_to(&error).is_some() && adaptations.next().is_some() {
-                continue;
-            }
+            let error =
+                match timeout(limit, attempt()).await.unwrap_or(Err(ModelError::Timeout(limit))) {
+                    Ok(reply) => return Ok(reply),
+                    Err(error) if adapts(&error) => continue,
+                    Err(error) => error,
+                };
             let pause = backoff.get_or_insert_with(|| self.backoff()).next();
             let Some(pause) = pause.filter(|_| error.is_passing()) else { return Err(error) };
             // Some jitter stays, or every call told to wait a second would come back together.

@@ -45,6 +45,7 @@ impl Parts {
             personas,
             load: root.load,
             gateway: root.gateway,
+            speech: root.speech.map(Arc::new),
             today: root.today,
             resolved,
             secrets: grading.secrets.clone(),
@@ -99,8 +100,13 @@ pub fn parts(loader: &Loader, overlays: &Overlays) -> Parts {
         let table = node.as_ref().and_then(|node| loader.read(node).table());
         (id.as_str(), table.map(|mut table| Arc::new(Persona::read(id, &mut table))))
     });
-    let shared =
-        Shared { personas: personas.collect(), context, checks: &checks, for_mocks: &for_mocks };
+    let shared = Shared {
+        personas: personas.collect(),
+        context,
+        checks: &checks,
+        for_mocks: &for_mocks,
+        speech: root.speech.as_ref(),
+    };
     let finished = open.into_iter().map(|scenario| scenario.finish(&shared));
     let (mut scenarios, by_scenario): (Vec<_>, BTreeMap<_, _>) = finished
         .map(|(scenario, checks)| {

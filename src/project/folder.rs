@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use crate::settings::{Loader, Node, Problem};
 
 /// Files that may sit beside the TOML without being mistaken for it.
-const COMPANIONS: [&str; 6] = ["md", "csv", "tsv", "json", "bak", "orig"];
+const COMPANIONS: [&str; 7] = ["wav", "md", "csv", "tsv", "json", "bak", "orig"];
 
 /// A TOML file. Its id is its name.
 pub struct Item {

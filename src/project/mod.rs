@@ -21,6 +21,7 @@ use crate::schedule::{LoadSettings, Scenario};
 use crate::settings::{Files, Loader, Problems, Purpose, Secrets};
 use crate::tools::Toolbox;
 use crate::tools::gateway::GatewaySettings;
+use crate::voice::Speech;
 
 pub const ROOT_FILE: &str = "ringers.toml";
 
@@ -49,6 +50,8 @@ pub struct Project {
     pub personas: usize,
     pub load: LoadSettings,
     pub gateway: GatewaySettings,
+    /// If the calls are spoken.
+    pub speech: Option<Arc<Speech>>,
     pub today: Option<Date>,
     /// Every file as JSON, after the overlays and less secrets.
     pub resolved: Value,

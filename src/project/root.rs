@@ -14,6 +14,7 @@ use crate::stats::read_gate;
 use crate::template::Names;
 use crate::tools::Definitions;
 use crate::tools::gateway::GatewaySettings;
+use crate::voice::Speech;
 
 const PROBE_HELP: &str = "add [gateway] with a line that causes a read and no write, as in probe = \"Look me up: {{ caller.phone }}\"";
 
@@ -29,6 +30,8 @@ pub struct Root {
     pub load: LoadSettings,
     pub gateway: GatewaySettings,
     pub monitor: MonitorSettings,
+    /// If the calls are spoken.
+    pub speech: Option<Speech>,
     pub today: Option<Date>,
 }
 
@@ -94,6 +97,7 @@ impl Root {
             today: table.read("today", |today| today.parse(units::date)),
             ..Self::default()
         };
+        let speech = table.read("speech", Speech::read);
         if let Some(nested) = table.get("profiles") {
             nested.reject::<()>("profiles cannot be changed from here", "set the key itself");
         }
@@ -110,6 +114,8 @@ impl Root {
                 names,
                 root.definitions.as_ref().unwrap_or(&Definitions::default()),
             );
+            let is_spoken = root.agent.as_ref().is_some_and(|agent| agent.protocol.is_spoken());
+            root.speech = is_spoken.then(|| speech.unwrap_or_default());
             let needs_probe =
                 root.agent.as_ref().is_some_and(|agent| agent.routing == Routing::Gateway)
                     && root.gateway.probe.is_empty();

@@ -12,6 +12,7 @@ use crate::schedule::history::Step;
 use crate::settings::{Purpose, Setting, Table, units};
 use crate::template::Names;
 use crate::tools::Mock;
+use crate::voice::Speech;
 
 pub struct OpenScenario<'a> {
     id: &'a str,
@@ -25,6 +26,8 @@ pub struct Shared<'a> {
     pub personas: BTreeMap<&'a str, Option<Arc<Persona>>>,
     pub context: Context<'a>,
     pub checks: &'a [Arc<Check>],
+    /// If the calls are spoken.
+    pub speech: Option<&'a Speech>,
     /// Adds the names that only mocks have.
     pub for_mocks: &'a dyn Fn(Names) -> Names,
 }
@@ -37,8 +40,9 @@ impl<'a> OpenScenario<'a> {
     }
 
     pub fn finish(self, shared: &Shared) -> (Scenario, Checks) {
-        let Self { id, mut table, casting } = self;
-        let Shared { personas, context, checks, for_mocks } = shared;
+        let Self { id, mut table, mut casting } = self;
+        shared.speech.into_iter().for_each(|speech| casting.give_voices(speech));
+        let Shared { personas, context, checks, for_mocks, .. } = shared;
         let catalog = context.catalog;
         let names = Names::of_call().with("facts", casting.fact_names());
         let chosen = table.read("personas", |list| {

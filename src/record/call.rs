@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
-use super::{Fault, FaultKind, Identity, Party};
+use super::{Audio, Fault, FaultKind, Identity, Party, Sound};
 
 /// All that is needed to grade a call again.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -72,6 +72,8 @@ pub struct Call {
     /// Twists whose turn never came.
     #[serde(default, skip_serializing_if = "is_default")]
     pub twists_missed: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audio: Option<Box<Audio>>,
     /// Besides its scenario's. This and the rest are only for imported calls.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
@@ -203,6 +205,9 @@ pub struct CallerTurn {
     /// When the words left for the agent.
     pub at_ms: Option<f64>,
     pub text: Option<String>,
+    /// When its last sound did, on a spoken line.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub until_ms: Option<f64>,
     /// Which twist this line carries out, counting from 1.
     #[serde(default, skip_serializing_if = "is_default")]
     pub twist: Option<usize>,
@@ -267,6 +272,8 @@ pub struct AgentTurn {
     pub failed: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub interrupted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sound: Option<Box<Sound>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -71,5 +71,7 @@ pub enum FaultKind {
     Resources,
     /// We sent on a connection that the server had already closed.
     StaleConnection,
+    /// Our speech services failed, or kept the agent waiting.
+    Speech,
     Interrupted,
 }

@@ -1,5 +1,6 @@
 //! What a run leaves behind: the [`Call`] type and the run folder.
 
+mod audio;
 mod ballots;
 mod call;
 mod fault;
@@ -10,6 +11,7 @@ mod journal;
 mod load;
 mod manifest;
 
+pub use audio::{Audio, Sound};
 pub use ballots::Ballots;
 pub use call::{
     Access, AgentTurn, Briefing, Call, CallerTurn, End, Event, Leak, Rejected, Source, Tier,

@@ -4,6 +4,7 @@ use super::document::{Rows, without_blanks};
 use super::load::harness_text;
 use super::text::{brief, duration, grouped, percent, plural, rate};
 use crate::record::{Manifest, RunState};
+use crate::stats::voice::VoiceFigures;
 use crate::stats::{Group, Percentiles, ScenarioSummary, Spending, Summary};
 
 /// What must be read before any figure.
@@ -179,6 +180,9 @@ pub(super) fn figures(summary: &Summary, manifest: &Manifest) -> Vec<(&'static s
         ("Trials", trials_text(summary)),
         ("Latency", format!("first words  {}", latency_text(&summary.latency.first_ms))),
         ("", format!("whole turn   {}", latency_text(&summary.latency.total_ms))),
+    ];
+    lines.extend(summary.voice.iter().flat_map(voice_lines));
+    lines.extend([
         ("Tools", tools),
         ("Writes", writes.unwrap_or_default()),
         ("", never_reached.unwrap_or_default()),
@@ -197,9 +201,55 @@ pub(super) fn figures(summary: &Summary, manifest: &Manifest) -> Vec<(&'static s
         ("Callers", caller_notes.join(", ")),
         ("Replay", replay.unwrap_or_default()),
         ("Harness", if manifest.load.is_stress() { harness_text(summary) } else { String::new() }),
-    ];
+    ]);
     lines.retain(|(_, text)| !text.is_empty());
     lines
+}
+
+fn voice_lines(voice: &VoiceFigures) -> [(&'static str, String); 6] {
+    let (all, per_call) = (&voice.totals, |ms: f64| duration(ms / voice.calls as f64));
+    let stops =
+        (voice.stop_ms.count > 0).then(|| format!("barge-in     {}", latency_text(&voice.stop_ms)));
+    let murmurs = (all.murmurs > 0).then(|| {
+        format!("; it stopped for {} of {}", all.murmurs_heeded, plural(all.murmurs, "murmur"))
+    });
+    [
+        ("Voice", format!("mouth to ear {}, tool time included", latency_text(&voice.raw_ms))),
+        ("", stops.unwrap_or_default()),
+        (
+            "",
+            format!(
+                "longest dead air {}; the agent did {} of the talking",
+                duration(voice.longest_dead_air_ms),
+                voice.talk_ratio.map_or("none".into(), percent)
+            ),
+        ),
+        (
+            "",
+            format!(
+                "it began over the caller {}{}",
+                plural(all.talk_overs, "time"),
+                murmurs.unwrap_or_default()
+            ),
+        ),
+        (
+            "Audio",
+            format!(
+                "{} kept, {} recognised; {} of frames left on time",
+                plural(voice.calls_kept, "call"),
+                grouped(voice.calls_recognised),
+                percent(1.0 - all.late_frames as f64 / all.frames.max(1) as f64)
+            ),
+        ),
+        (
+            "",
+            format!(
+                "in each call we took {} to speak and {} to recognise",
+                per_call(all.speak_ms),
+                per_call(all.listen_ms)
+            ),
+        ),
+    ]
 }
 
 fn latency_text(turns: &Percentiles) -> String {

@@ -99,7 +99,7 @@ impl Metrics {
         for turn in call.events.iter().filter_map(Event::as_agent) {
             // An unanswered turn ranks above every answered one here too.
             let never = turn.unanswered.then_some(3.6e6);
-            observe(&self.first, never.or(turn.first_ms));
+            observe(&self.first, never.or(turn.wait_ms()));
             observe(&self.total, never.or(turn.total_ms));
         }
         observe(&self.start_lag, call.start_lag_ms());

@@ -134,12 +134,20 @@ fn tool_text(tool: &ToolCall) -> String {
 }
 
 fn reply_text(reply: &AgentTurn) -> String {
-    let words = reply.text.as_deref().filter(|text| !text.is_empty()).unwrap_or("(says nothing)");
-    let notes: Vec<_> = reply
-        .first_ms
-        .map(duration)
-        .into_iter()
-        .chain(reply.interrupted.then(|| "interrupted".into()))
-        .collect();
+    let sound = reply.sound.as_deref();
+    let words = reply
+        .text
+        .as_deref()
+        .filter(|text| !text.is_empty())
+        .unwrap_or(if sound.is_some() { "(speaks)" } else { "(says nothing)" });
+    let notes = [
+        reply.wait_ms().map(duration),
+        reply.interrupted.then(|| "interrupted".into()),
+        sound.and_then(|sound| sound.stop_ms).map(|ms| format!("stopped in {}", duration(ms))),
+        sound.map(|sound| {
+            if sound.unheard_ms.is_some() { "not recognised" } else { "recognised" }.into()
+        }),
+    ];
+    let notes: Vec<_> = notes.into_iter().flatten().collect();
     if notes.is_empty() { words.into() } else { format!("{words}  [{}]", notes.join(", ")) }
 }

@@ -41,6 +41,11 @@ impl Scenario {
         let persona =
             (!self.personas.is_empty()).then(|| deck.deal_from(trial, &self.personas).clone());
         let id = CallId { scenario: self.id.clone(), trial, repeat }.to_string();
+        let mut identity = self.casting.identity(seed, self.casting.pooled(trial));
+        persona
+            .iter()
+            .filter_map(|persona| persona.conditions.voice.clone())
+            .for_each(|voice| identity.voice = voice);
         let nonce = rand::random::<u64>() >> 16;
         let mut call = Box::new(Call {
             session: format!("{nonce:012x}-{}", utf8_percent_encode(&id, UNSAFE_IN_SESSION)).into(),
@@ -51,7 +56,7 @@ impl Scenario {
             persona: persona.as_ref().map(|persona| persona.id.clone()),
             synthetic: true,
             today: self.today.unwrap_or(today),
-            caller: self.casting.identity(seed, trial).into(),
+            caller: identity.into(),
             end: End::HarnessError,
             ..Call::default()
         });
@@ -68,8 +73,10 @@ impl Scenario {
     }
 
     fn fill_in(&self, call: &mut Call, seed: Seed) -> Result<(), RenderError> {
-        call.facts =
-            self.casting.facts(seed, call.trial, &call.caller, &call.session, call.today)?.into();
+        call.facts = self
+            .casting
+            .facts(seed, self.casting.pooled(call.trial), &call.caller, &call.session, call.today)?
+            .into();
         let scope = Scope::of(call);
         if let Some(goal) = &self.part.goal {
             call.goal = Some(goal.render(&scope)?.into());

@@ -185,11 +185,19 @@ impl Loader {
     pub fn source(&self, name: &str) -> Result<Arc<Source>, String> {
         let source = read_source(&self.files, name)?;
         if !name.to_lowercase().ends_with(".toml") {
-            let mut hasher = FnvHasher::default();
-            hasher.write(source.text.as_bytes());
-            self.digests.borrow_mut().insert(name.into(), format!("{:016x}", hasher.finish()));
+            self.note_digest(name, source.text.as_bytes());
         }
         Ok(source)
+    }
+
+    pub fn bytes(&self, name: &str) -> Result<Vec<u8>, String> {
+        read_bytes(&self.files, name).inspect(|bytes| self.note_digest(name, bytes))
+    }
+
+    fn note_digest(&self, name: &str, bytes: &[u8]) {
+        let mut hasher = FnvHasher::default();
+        hasher.write(bytes);
+        self.digests.borrow_mut().insert(name.into(), format!("{:016x}", hasher.finish()));
     }
 
     /// Of each file read so far that is not TOML, to tell later whether it has changed.
@@ -228,8 +236,12 @@ impl Loader {
     }
 }
 
+fn read_bytes(files: &Files, name: &str) -> Result<Vec<u8>, String> {
+    files.read(name).map_err(|error| format!("cannot read {name}: {error}"))
+}
+
 fn read_source(files: &Files, name: &str) -> Result<Arc<Source>, String> {
-    let bytes = files.read(name).map_err(|error| format!("cannot read {name}: {error}"))?;
+    let bytes = read_bytes(files, name)?;
     match encoding_rs::UTF_8.decode(&bytes) {
         (_, _, true) => Err(format!("{name} is not UTF-8 text; save it as UTF-8")),
         (text, ..) => {

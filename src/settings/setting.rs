@@ -116,8 +116,17 @@ impl<'a> Setting<'a> {
 
     /// The contents of the file that this names, relative to the project.
     pub fn file(self) -> Option<Arc<Source>> {
-        let source = self.loader.source(&self.text()?.replace('\\', "/"));
-        self.loader.accept(source.map_err(|message| self.place().error(message)))
+        self.open(Loader::source)
+    }
+
+    /// As [`Self::file`], for one that is not text.
+    pub fn file_bytes(self) -> Option<Vec<u8>> {
+        self.open(Loader::bytes)
+    }
+
+    fn open<T>(self, read: fn(&Loader, &str) -> Result<T, String>) -> Option<T> {
+        let contents = read(self.loader, &self.text()?.replace('\\', "/"));
+        self.loader.accept(contents.map_err(|message| self.place().error(message)))
     }
 
     pub fn is_list(self) -> bool {

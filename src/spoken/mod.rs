@@ -48,6 +48,21 @@ pub fn count_words(text: &str) -> usize {
     text.split_whitespace().map(count).sum()
 }
 
+/// With each run of number words as digits, so that "nine one one" is 911.
+pub fn in_digits(text: &str) -> String {
+    let (spoken, mut out, mut done) = (Spoken::new(text), String::new(), 0);
+    let mut follows_number = false;
+    for (word, span) in spoken.words() {
+        let is_number = word.bytes().all(|byte| byte.is_ascii_digit());
+        let gap = &text[done..span.start];
+        out +=
+            if is_number && follows_number && [" ", "-", ", "].contains(&gap) { "" } else { gap };
+        out += if is_number { word } else { &text[span.clone()] };
+        (done, follows_number) = (span.end, is_number);
+    }
+    out + &text[done..]
+}
+
 const NATIONAL_DIGITS: usize = 10;
 /// Chinese and Japanese have no spaces, so each character from here on is a word.
 const FIRST_UNSPACED: char = '\u{2e80}';

@@ -85,7 +85,7 @@ impl Step {
                 (Outcome::Broke, [breaches, doubts].concat())
             }
         };
-        let (calls, first_p95) = (summary.calls.finished, summary.latency.first_ms.p95);
+        let (calls, first_p95) = (summary.calls.finished, summary.waits().p95);
         Self {
             rate,
             folder,

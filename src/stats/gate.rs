@@ -263,7 +263,7 @@ impl GateResult {
     fn weigh_latency(&mut self, summary: &Summary, limit: &LatencyLimit) {
         let &LatencyLimit { measure, percentile, max_ms } = limit;
         let turns = match measure {
-            Measure::First => &summary.latency.first_ms,
+            Measure::First => summary.waits(),
             Measure::Total => &summary.latency.total_ms,
         };
         let key = limit.key();

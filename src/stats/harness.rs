@@ -25,6 +25,8 @@ pub struct Harness {
     call_ms: f64,
     quota_ms: f64,
     model_ms: f64,
+    /// Of audio: those sent, and those sent late.
+    frames: (u64, u64),
 }
 
 #[derive(Serialize)]
@@ -70,6 +72,7 @@ impl Harness {
             call_ms: 0.0,
             quota_ms: 0.0,
             model_ms: 0.0,
+            frames: (0, 0),
         }
     }
 
@@ -77,6 +80,9 @@ impl Harness {
         self.start_lag.add(call.start_lag_ms(), false);
         self.out_of_sockets +=
             u64::from(call.faults.iter().any(|fault| fault.kind == FaultKind::Resources));
+        call.audio.iter().for_each(|audio| {
+            self.frames = (self.frames.0 + audio.frames, self.frames.1 + audio.late_frames)
+        });
         self.calls += 1;
         self.call_ms += call.duration_ms.unwrap_or(0.0);
         self.quota_ms += call.quota_ms;
@@ -151,6 +157,10 @@ impl Harness {
             .filter(|ms| *ms > LATE_MS && matches!(load.pattern, Pattern::Open { .. }));
         let shortfall = match late_ms {
             Some(ms) => Some(format!("the latest 1% of calls started {ms:.0} ms late or more")),
+            None if self.frames.1 * 100 > self.frames.0 && load.is_stress() => Some(format!(
+                "{:.1}% of its audio frames left over 5 ms late",
+                self.frames.1 as f64 * 100.0 / self.frames.0 as f64
+            )),
             None => (strained > 1 && strained * 5 >= seconds && load.is_stress())
                 .then(|| format!("it was short of CPU in {strained} of {seconds} seconds")),
         };

@@ -13,7 +13,7 @@ pub struct Latencies {
 }
 
 /// Milliseconds. A percentile is null if there were no turns, or if it falls on an unanswered one.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Percentiles {
     pub p50: Option<f64>,
     pub p95: Option<f64>,

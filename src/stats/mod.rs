@@ -21,6 +21,7 @@ mod strain;
 mod summary;
 mod tally;
 pub mod trend;
+pub mod voice;
 
 pub use abort::plain_breach;
 pub use checks::CheckCounts;

@@ -82,7 +82,9 @@ impl Series {
         for event in &call.events {
             match event {
                 Event::Caller(line) => turn_began = start + line.at_ms.unwrap_or(0.0),
-                Event::Agent(turn) => self.at(turn_began).first.add(turn.first_ms, turn.unanswered),
+                Event::Agent(turn) => {
+                    self.at(turn_began).first.add(turn.wait_ms(), turn.unanswered)
+                }
                 Event::Tool(_) => {}
             }
         }

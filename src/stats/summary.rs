@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::gate::GateResult;
 use super::harness::HarnessFigures;
 use super::trend::Trends;
+use super::voice::VoiceFigures;
 use super::{
     Bin, CheckCounts, Influence, Percentiles, Rate, ScenarioSummary, SliceFigures, Worsening,
 };
@@ -64,6 +65,15 @@ pub struct Summary {
     pub trends: Option<Trends>,
     /// The latest that `monitor` gave, newest first.
     pub alerts: Vec<String>,
+    /// Null unless the calls were spoken.
+    pub voice: Option<VoiceFigures>,
+}
+
+impl Summary {
+    /// The waits for first words that a gate goes by.
+    pub fn waits(&self) -> &Percentiles {
+        self.voice.as_ref().map_or(&self.latency.first_ms, |voice| &voice.raw_ms)
+    }
 }
 
 #[derive(Serialize)]

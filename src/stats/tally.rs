@@ -16,6 +16,7 @@ use super::summary::{
     Summary, TokenUse, Verdicts, Writes,
 };
 use super::trend::Weekly;
+use super::voice::VoiceTally;
 use super::{CheckCounts, Rate, ScenarioSummary, checks, gate};
 use crate::record::{
     Access, Call, End, Event, Grade, Manifest, Measure, Note, Price, Source, Stray, Tier, Tokens,
@@ -60,6 +61,7 @@ pub struct Tally {
     tagged: BTreeMap<String, BTreeMap<Arc<str>, Verdicts>>,
     weekly: Option<Weekly>,
     alerts: Vec<String>,
+    voice: Option<VoiceTally>,
 }
 
 impl Tally {
@@ -95,6 +97,7 @@ impl Tally {
             tagged: BTreeMap::new(),
             weekly: manifest.is_imported().then(Weekly::default),
             alerts: Vec::new(),
+            voice: None,
         }
     }
 
@@ -126,7 +129,7 @@ impl Tally {
 
     pub(super) fn latencies(&self, measure: Measure) -> &Latencies {
         match measure {
-            Measure::First => &self.first,
+            Measure::First => self.voice.as_ref().map_or(&self.first, |voice| &voice.raw),
             Measure::Total => &self.total,
         }
     }
@@ -150,6 +153,9 @@ impl Tally {
         self.timeline.add(call, grade.verdict);
         self.strain.iter_mut().for_each(|strain| strain.add(call, grade.verdict));
         self.harness.add(call);
+        call.audio
+            .iter()
+            .for_each(|audio| self.voice.get_or_insert_with(VoiceTally::new).add(call, audio));
         self.weekly.iter_mut().for_each(|weekly| weekly.add(call, grade));
         for tag in &call.tags {
             if self.tagged.len() < MOST_TAGS || self.tagged.contains_key(tag) {
@@ -265,6 +271,7 @@ impl Tally {
             tags: self.by_tag(&scenarios, manifest),
             trends: self.weekly.as_ref().and_then(|weekly| weekly.trends(manifest)),
             alerts: self.alerts.clone(),
+            voice: self.voice.as_ref().map(VoiceTally::figures),
             personas: self.by_persona(manifest),
             influences: influences(&self.scenarios),
             entity_accuracy: Rate::of(right, details),

@@ -146,6 +146,7 @@ impl Search<'_> {
         );
         count_planned(&mut manifest);
         manifest.scenarios.retain(|_, scenario| scenario.planned > 0);
+        self.operator.rehearse(&manifest).await?;
         let path = self.folder.join(format!("step-{number:02}"));
         let (created, slots) = (RunFolder::create(&path, &manifest)?, plan(&manifest));
         let mut run = Run { shows_progress: false, ..Run::new(self.project, manifest, created) };

@@ -64,6 +64,7 @@ pub(super) async fn open_and_prove(
         gateway: Some(serving.directory.clone()),
         tripped: OnceLock::new(),
         linger: LINGER_ALONE,
+        studio: super::voice::studio(project, None),
     };
     let part = CallerPart::reciting(&project.gateway.probe).into();
     let call = place(

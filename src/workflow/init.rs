@@ -9,7 +9,7 @@ use crate::report::plural;
 pub fn init(context: &Context) -> Result<Exit, Stop> {
     let mut files = starter::files();
     if !context.dir.join(".gitignore").exists() {
-        files.insert(".gitignore".into(), b"/runs/\n.env\n");
+        files.insert(".gitignore".into(), b"/runs/\n/.cache/\n.env\n");
     }
     write_all_new(&Vec::from_iter(
         files.iter().map(|(name, text)| (context.dir.join(name), text)),

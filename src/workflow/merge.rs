@@ -24,6 +24,10 @@ pub fn merge(context: &Context, runs: &[PathBuf], out: &Path) -> Result<Exit, St
         for graded in shard.graded_calls()? {
             let (call, grade) = graded?;
             tally.add(&call, &grade);
+            call.audio
+                .as_ref()
+                .and_then(|_| shard.read_audio(&call.id))
+                .map_or(Ok(()), |wav| folder.write_audio(&call.id, &wav))?;
             journal.append(&call, &grade)?;
         }
         folder.take_ballots_of(shard)?;

@@ -36,6 +36,7 @@ mod supervisor;
 mod talk;
 mod tasks;
 mod vitals;
+mod voice;
 mod writing;
 
 use std::io::Write;

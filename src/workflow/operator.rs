@@ -1,6 +1,6 @@
 //! Places the calls of a run and writes it up. `run`, `--resume` and `capacity` all come here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -21,7 +21,7 @@ use super::purse::Purse;
 use super::recorder::Recorder;
 use super::signals::Signals;
 use super::supervisor::Supervisor;
-use super::{Context, Stop, metrics, note};
+use super::{Context, Stop, metrics, note, voice};
 use crate::call::{Venue, Watch};
 use crate::exchange::{Exporter, Writer};
 use crate::grade::Judge;
@@ -99,6 +99,7 @@ impl<'a> Operator<'a> {
             )));
         }
         let cast = cast(context, project, conduct.caller.as_ref(), scenarios, listed)?;
+        voice::check_services(project, &cast.player, scenarios)?;
         let judge = project.grading.judge_for(scenarios.iter().map(|scenario| &*scenario.id));
         let prices = [
             Some(project.agent.price),
@@ -132,6 +133,13 @@ impl<'a> Operator<'a> {
         this.gateway = this.signals.before_any_call(preflight).await??;
         this.may_go_alone = if this.gateway.is_some() { MOST_ALONE } else { 0 };
         Ok(this)
+    }
+
+    /// Before the run's clock starts.
+    pub async fn rehearse(&mut self, manifest: &Manifest) -> Result<(), Stop> {
+        self.signals
+            .before_any_call(voice::rehearse(self.project, &self.cast.player, manifest))
+            .await?
     }
 
     pub async fn wait_until(&mut self, start: Timestamp) -> Result<(), Stop> {
@@ -208,7 +216,8 @@ impl<'a> Operator<'a> {
                 && manifest.state == RunState::Running
                 && let Some(first) = slots.next()
             {
-                let switchboard = Arc::new(self.switchboard(manifest, *clock, &recorder.tally));
+                let switchboard =
+                    Arc::new(self.switchboard((folder, manifest), *clock, &recorder.tally));
                 let progress = progress(false);
                 Supervisor { switchboard, recorder, manifest, progress, grace: self.grace }
                     .watch(std::iter::once(Slot { due_ms: None, ..first }), &mut self.signals)
@@ -221,7 +230,8 @@ impl<'a> Operator<'a> {
                 }
             }
             if manifest.state == RunState::Running {
-                let switchboard = Arc::new(self.switchboard(manifest, *clock, &recorder.tally));
+                let switchboard =
+                    Arc::new(self.switchboard((folder, manifest), *clock, &recorder.tally));
                 let mut progress = progress(*shows_progress);
                 progress.awaits_judge = self.has_slow_checks;
                 Supervisor { switchboard, recorder, manifest, progress, grace: self.grace }
@@ -233,8 +243,21 @@ impl<'a> Operator<'a> {
                     tokio::time::sleep(AFTERMATH).await;
                 }
                 recorder.note_strays(directory, *clock)?;
-                recorder.add_late_requests(folder, manifest)?;
             }
+            let mut recognised = HashMap::new();
+            if let Some(speech) =
+                self.project.speech.as_ref().filter(|speech| {
+                    speech.listen.is_some() && manifest.state != RunState::Interrupted
+                })
+            {
+                recorder.journal.flush()?;
+                match self.signals.before_any_call(voice::recognise_the_rest(speech, folder)).await
+                {
+                    Ok(calls) => recognised = calls?,
+                    Err(_) => manifest.state = RunState::Interrupted,
+                }
+            }
+            recorder.amend(folder, manifest, recognised)?;
             if manifest.state == RunState::Running {
                 manifest.state = RunState::Finished;
             }
@@ -294,7 +317,12 @@ impl<'a> Operator<'a> {
         Ok(was_interrupted)
     }
 
-    fn switchboard(&self, manifest: &Manifest, clock: Clock, so_far: &Tally) -> Switchboard {
+    fn switchboard(
+        &self,
+        (folder, manifest): (&RunFolder, &Manifest),
+        clock: Clock,
+        so_far: &Tally,
+    ) -> Switchboard {
         let (project, shard) = (self.project, manifest.shard.unwrap_or(Shard::WHOLE));
         let told = json!([project.resolved["agent"], project.resolved["settings"]["agent"]]);
         let hang_up = CancellationToken::new();
@@ -321,6 +349,7 @@ impl<'a> Operator<'a> {
                 hang_up,
                 gateway: self.gateway.as_ref().map(|serving| serving.directory.clone()),
                 tripped: OnceLock::new(),
+                studio: voice::studio(project, Some((folder, manifest))),
                 linger: match (&self.gateway, self.may_go_alone) {
                     (None, _) => Duration::ZERO,
                     (_, 0) => LINGER,

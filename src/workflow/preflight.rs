@@ -30,6 +30,9 @@ pub async fn try_endpoints(
     let scope = Scope::of(&stand_in(project, scenario, "preflight").call);
     let try_caller = async { caller?.preflight(&scope).await.err() };
     let try_judge = async { judge?.preflight(&scope).await.err() };
+    let try_speech = async {
+        super::voice::preflight(project.speech.as_ref()?, &scope.caller().voice).await.err()
+    };
     let try_agent = async {
         // Even "Hello." may set off a tool, so an agent on the gateway gets its probe instead.
         let Agent { protocol, routing, timeout, .. } = &*project.agent;
@@ -47,8 +50,8 @@ pub async fn try_endpoints(
             server.name()
         ))
     }));
-    let (agent, caller_error, judge_error, live_errors) =
-        tokio::join!(try_agent, try_caller, try_judge, try_live);
+    let (agent, caller_error, judge_error, speech_error, live_errors) =
+        tokio::join!(try_agent, try_caller, try_judge, try_speech, try_live);
 
     let (mut warnings, mut errors) =
         (Vec::from_iter(live_errors.into_iter().flatten()), Vec::new());
@@ -59,7 +62,7 @@ pub async fn try_endpoints(
         }
         Err(Unready { message, .. }) => errors.push(message),
     }
-    errors.extend(caller_error.into_iter().chain(judge_error));
+    errors.extend(caller_error.into_iter().chain(judge_error).chain(speech_error));
     warnings.iter().for_each(|warning| note(&project.secrets.mask(&format!("warning: {warning}"))));
     if errors.is_empty() {
         open_and_prove(project, scenario).await

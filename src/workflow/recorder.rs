@@ -77,13 +77,14 @@ impl<'a> Recorder<'a> {
         })
     }
 
-    /// Writes the record again with each request that came after its call had ended, if any did.
-    pub fn add_late_requests(
+    /// Writes the record again if there are `revised` calls, or requests that came after their call had ended.
+    pub fn amend(
         &mut self,
         folder: &RunFolder,
         manifest: &Manifest,
+        mut revised: HashMap<String, Call>,
     ) -> Result<(), FolderError> {
-        if !self.has_late_requests {
+        if !self.has_late_requests && revised.is_empty() {
             return Ok(());
         }
         self.journal.start_over()?;
@@ -99,7 +100,8 @@ impl<'a> Recorder<'a> {
             }
         }
         for call in folder.calls()? {
-            let mut call = call?;
+            let call = call?;
+            let mut call = revised.remove(&call.id).unwrap_or(call);
             let strays = late.remove(&*call.session).into_iter().flatten();
             call.events.extend(strays.map(|stray| late_event(stray, call.started_ms)));
             self.record(&mut call)?;

@@ -94,6 +94,7 @@ pub async fn resume(
     let run_calls = manifest.load.listed();
     let mut operator = Operator::new(context, project, &conduct, &scenarios, run_calls).await?;
 
+    operator.rehearse(&manifest).await?;
     let mut run = Run::new(project, manifest, (folder, journal));
     let done = carry_over(&mut run, project)?;
     let Run { manifest, recorder, folder, .. } = &mut run;

@@ -12,7 +12,7 @@ use axum::serve::Listener;
 use axum::{Json, Router};
 use bytes::Bytes;
 use http::StatusCode;
-use http::header::{CACHE_CONTROL, REFERRER_POLICY, X_FRAME_OPTIONS};
+use http::header::{ACCEPT_RANGES, CACHE_CONTROL, CONTENT_TYPE, REFERRER_POLICY, X_FRAME_OPTIONS};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -76,7 +76,10 @@ pub async fn review(context: &Context, run: &Path, port: u16) -> Result<Exit, St
     let url = format!("http://{}/{}/", listener.local_addr().map_err(cannot)?, desk.token);
     let mut signals = Signals::catch().map_err(Stop::no_verdict)?;
     context.print(&json!({"url": url}), || format!("Open this page. Ctrl-C stops it.\n{url}"));
-    let routes = Router::new().route("/{token}/", get(show)).route("/{token}/{action}", post(act));
+    let routes = Router::new()
+        .route("/{token}/", get(show))
+        .route("/{token}/{action}", post(act))
+        .route("/{token}/audio/{file}", get(play));
     tokio::select! {
         served = axum::serve(listener, routes.with_state(desk.into())) => served.map_err(Stop::no_verdict)?,
         () = signals.next() => {}
@@ -91,6 +94,20 @@ async fn show(State(desk): State<Arc<Desk>>, Segments(token): Segments<String>) 
     let private =
         [(CACHE_CONTROL, "no-store"), (REFERRER_POLICY, "no-referrer"), (X_FRAME_OPTIONS, "DENY")];
     (private, Html(desk.page.clone())).into_response()
+}
+
+async fn play(
+    State(desk): State<Arc<Desk>>,
+    Segments((token, file)): Segments<(String, String)>,
+) -> Response {
+    let call = file
+        .strip_suffix(".wav")
+        .filter(|call| is_token(&token, &desk.token) && desk.checks.contains_key(*call));
+    match call.and_then(|call| desk.folder.read_audio(call)) {
+        // Without the second, a browser would not let the listener skip ahead.
+        Some(wav) => ([(CONTENT_TYPE, "audio/wav"), (ACCEPT_RANGES, "bytes")], wav).into_response(),
+        None => StatusCode::NOT_FOUND.into_response(),
+    }
 }
 
 async fn act(

@@ -90,6 +90,7 @@ pub(super) async fn place(
             plural(missed as u64, "scenario")
         ));
     }
+    operator.rehearse(&manifest).await?;
     if let Some(start) = options.start_at {
         operator.wait_until(start).await?;
     }

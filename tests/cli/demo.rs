@@ -33,7 +33,7 @@ fn the_mended_receptionist_raises_no_alarm() {
     let project = Project::empty();
     let summary =
         project.ringers("demo --profile mended --seed 2 --repeat 30 --json").exits(0).json();
-    assert_eq!(summary["verdicts"]["pass"], 300, "{:#}", summary["failures"]);
+    assert_eq!(summary["verdicts"]["pass"], 360, "{:#}", summary["failures"]);
     assert_eq!(summary["twists_missed"], 0);
 }
 
@@ -54,7 +54,7 @@ fn a_new_project_runs_against_the_served_demo() {
     let project = Project::empty();
     project.ringers("init").exits(0);
     project.ringers("init").exits(2).says("nothing was written");
-    project.ringers("check").exits(0).says("10 scenarios");
+    project.ringers("check").exits(0).says("12 scenarios");
     let mut server = project.start("demo --serve --port 0", |_| {});
     server.wait_until("the address", |server| server.stdout().ends_with("/v1\n"));
     let url = server.stdout().split_whitespace().last().unwrap().to_owned();

@@ -42,7 +42,7 @@ fn the_starter_suite_gets_the_same_verdicts_over_each() {
                 .map(|grade| (grade["call"].to_string(), grade["verdict"].clone()))
                 .collect::<BTreeMap<_, _>>()
         });
-        assert_eq!((&retell, &relay, inline.len()), (&inline, &inline, 50));
+        assert_eq!((&retell, &relay, inline.len()), (&inline, &inline, 60));
     });
 }
 

@@ -49,3 +49,5 @@ mod tools;
 mod tripwire;
 mod variance;
 mod verdicts;
+mod voice;
+mod voice_agent;

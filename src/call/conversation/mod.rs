@@ -2,6 +2,7 @@
 
 mod tools;
 mod tripwire;
+mod voice;
 
 use std::future::poll_fn;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -13,8 +14,10 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::time::{Instant, sleep_until};
 use tools::{Asker, Tools};
+use voice::Voice;
 
 use super::crosstalk::Details;
+use super::studio::Take;
 use super::turn::{Closing, Turn};
 use super::{PlannedCall, Venue, end_by};
 use crate::agent::{Line, LineEvent, Opening, Signal};
@@ -23,6 +26,7 @@ use crate::record::{Call, CallerTurn, End, Event, Fault, FaultKind, Party, Usage
 use crate::seed::Seed;
 use crate::template::Scope;
 use crate::tools::Resolver;
+use crate::voice::Mouth;
 
 const MOST_UNHEARD: usize = 64 << 10;
 
@@ -52,6 +56,7 @@ pub struct Conversation<'a> {
     lingering: Option<(End, Instant)>,
     /// Speech that was cut off, which may still tell of a write.
     unheard: String,
+    voice: Option<Box<Voice>>,
 }
 
 struct Thought {
@@ -59,6 +64,8 @@ struct Thought {
     line: Result<Option<caller::Line>, Fault>,
     effort: Effort,
     took: Duration,
+    /// Its sound, and when that was ready.
+    take: Option<Box<(Take, Instant)>>,
 }
 
 impl<'a> Conversation<'a> {
@@ -70,7 +77,8 @@ impl<'a> Conversation<'a> {
         if !call.faults.is_empty() {
             return Err(call);
         }
-        let scope = Scope::of(&call);
+        let (scope, needs_words) =
+            (Scope::of(&call), venue.player.needs_words(&call.scenario, &part));
         let caller = Caller::new(
             &venue.player,
             part,
@@ -79,7 +87,7 @@ impl<'a> Conversation<'a> {
             scope.clone(),
             seed.branch("caller"),
         );
-        let (mut caller, dialled) = match caller
+        let (mut caller, mut dialled) = match caller
             .and_then(|caller| Ok((caller, venue.agent.protocol.dial(&scope, &call.history)?)))
         {
             Ok(both) => both,
@@ -89,6 +97,14 @@ impl<'a> Conversation<'a> {
                 return Err(call);
             }
         };
+        let voice = venue.studio.as_ref().zip(dialled.line.spoken()).map(|(studio, line)| {
+            let (booth, listens) =
+                (studio.booth(&call, persona.as_deref()), studio.listens(venue, needs_words));
+            let mouth = Mouth::new(booth.conditions.clone(), seed.branch("line"));
+            line.tune(mouth, studio.keeps(&call), listens.then(|| studio.speech.clone()));
+            caller.is_deaf = !needs_words && (!listens || studio.is_under_load);
+            Voice::new(booth).into()
+        });
         let unanswered_speech = caller.recall(&call.history);
         let mut this = Box::new(Self {
             venue,
@@ -108,6 +124,7 @@ impl<'a> Conversation<'a> {
             ending: None,
             lingering: None,
             unheard: String::new(),
+            voice,
         });
         match dialled.opening {
             Opening::Caller => this.think(),
@@ -145,10 +162,14 @@ impl<'a> Conversation<'a> {
         self.line.send(Signal::HangUp);
         self.finish_tools();
         self.weigh_unheard();
+        let tape = self.finish_voice();
         let Self { venue, mut call, details, resolver, start, .. } = *self;
         (call.end, call.state, call.duration_ms) =
             (end, resolver.into_state(), Some(millis(start.elapsed())));
         call.crosstalk = Some(venue.watch.review(&call, details));
+        if let Some((studio, tape)) = venue.studio.as_ref().zip(tape) {
+            Box::pin(studio.store(&mut call, tape)).await;
+        }
         call
     }
 
@@ -201,6 +222,7 @@ impl<'a> Conversation<'a> {
             LineEvent::Unheard(words) => {
                 self.unheard.extend((self.unheard.len() < MOST_UNHEARD).then_some(words))
             }
+            LineEvent::Heard(heard) => self.on_heard(heard, at),
             LineEvent::TurnEnded => return self.on_turn_ended(at),
             LineEvent::Listening => {
                 self.turn.take_if(|turn| turn.text().is_empty());
@@ -261,6 +283,9 @@ impl<'a> Conversation<'a> {
             self.unanswered_speech += turn.text().trim_end();
         }
         self.close_turn(if self.after_farewell { Closing::Excused } else { Closing::Finished }, at);
+        if self.say_held_line() {
+            return Continue(());
+        }
         match (self.ending, &self.caller) {
             (Some(end), _) => return Break(end),
             (None, Some(caller)) if caller.is_done(&self.unanswered_speech) => {
@@ -285,22 +310,33 @@ impl<'a> Conversation<'a> {
         let pauses = Some(self.venue.pauses).filter(|_| self.turn.is_none());
         self.pause_seed = self.pause_seed.nth(0);
         let (since, seed) = (Instant::now(), self.pause_seed);
+        let booth = self.voice.as_mut().map(|voice| {
+            voice.cuts_in = pauses.is_none();
+            voice.booth.clone()
+        });
         self.thinking = Some(Box::pin(async move {
             let mut effort = Effort::default();
-            let line = caller.next_line(&heard, &mut effort).await;
-            let took = since.elapsed();
+            let mut line = caller.next_line(&heard, &mut effort).await;
+            let (took, mut take) = (since.elapsed(), None);
+            if let (Some(booth), Ok(Some(words))) = (&booth, &line) {
+                match Box::pin(booth.record(words)).await {
+                    Ok(made) => take = Some((made, Instant::now()).into()),
+                    Err(fault) => line = Err(fault),
+                }
+            }
             if let (Some(pauses), Ok(Some(line))) = (pauses, &line) {
                 // The model's time counts toward the pause, so that its speed does not shape the load.
-                let pause = line.silence.unwrap_or_else(|| pauses.before(&line.text, seed));
+                let words = if booth.is_some() { "" } else { &line.text };
+                let pause = line.silence.unwrap_or_else(|| pauses.before(words, seed));
                 if pause > took {
                     sleep_until(since + pause).await;
                 }
             }
-            Thought { caller, line, effort, took }
+            Thought { caller, line, effort, took, take }
         }));
     }
 
-    fn on_thought(&mut self, Thought { caller, line, effort, took }: Thought) -> Step {
+    fn on_thought(&mut self, Thought { caller, line, effort, took, take }: Thought) -> Step {
         self.call.left_path = caller.has_left_path();
         (self.caller, self.thinking) = (Some(caller), None);
         self.call.quota_ms += millis(effort.waited);
@@ -313,6 +349,9 @@ impl<'a> Conversation<'a> {
             Ok(Some(_)) if self.venue.tripped.get().is_some() => return self.cut(),
             Ok(None) if self.turn.is_none() => return Break(End::CallerHungUp),
             Ok(None) => self.ending = Some(End::CallerHungUp),
+            Ok(Some(line)) if let Some(take) = take => {
+                return self.voice_line(line, take.0, take.1);
+            }
             Ok(Some(line)) => self.say(line),
         }
         Continue(())
@@ -328,8 +367,11 @@ impl<'a> Conversation<'a> {
         let run_ms = self.call.started_ms.unwrap_or(0.0) + millis(now - self.start);
         self.venue.watch.hear(&mut self.details, &self.call.id, &line.text, run_ms);
         if self.turn.is_none() {
-            self.line.send(if is_silent { Signal::Silence } else { Signal::Say(&line.text) });
-            self.turn = Some(Turn::timed(now));
+            let is_played = !is_silent && self.play(&line.text);
+            if !is_played {
+                self.line.send(if is_silent { Signal::Silence } else { Signal::Say(&line.text) });
+            }
+            self.turn.insert(Turn::timed(now)).awaits_caller = is_played;
         }
         self.ending = line.last.then_some(End::CallerHungUp);
         self.after_farewell = line.farewell;
@@ -338,6 +380,7 @@ impl<'a> Conversation<'a> {
         let at_ms = Some(millis(now - self.start));
         self.call.events.push(Event::Caller(CallerTurn {
             at_ms,
+            until_ms: None,
             text: Some(line.text),
             twist: line.twist,
             by: Some(line.by),
@@ -347,7 +390,10 @@ impl<'a> Conversation<'a> {
 
     fn interruption_due(&self) -> Option<Instant> {
         let caller = self.caller.as_ref().filter(|caller| {
-            self.ending.is_none() && !self.after_farewell && !caller.is_out_of_turns()
+            self.ending.is_none()
+                && !self.after_farewell
+                && !caller.is_out_of_turns()
+                && !self.holds_a_line()
         })?;
         Some(self.turn.as_ref()?.first_words_at()? + caller.interrupts_after()?)
     }

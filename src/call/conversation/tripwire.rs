@@ -28,13 +28,8 @@ impl Conversation<'_> {
     }
 
     pub(super) fn weigh_claims(&mut self, words: &str) {
-        let (agent, toolbox, call) = (&self.venue.agent, &self.venue.toolbox, &self.call);
-        let is_proven = match agent.routing {
-            Routing::Sandboxed => true,
-            Routing::Inline => toolbox.was_reached(),
-            Routing::Gateway => toolbox.was_reached_by_write(),
-        };
-        if is_proven || agent.is_routing_verified {
+        let (toolbox, call) = (&self.venue.toolbox, &self.call);
+        if self.venue.is_routing_proven() {
             return;
         }
         // What the scenario or a mock has told it needs no write of its own.

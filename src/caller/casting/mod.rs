@@ -15,6 +15,7 @@ use crate::record::Identity;
 use crate::seed::Seed;
 use crate::settings::{Setting, Table, units};
 use crate::template::{JsonTemplate, Names, RenderError, Scope};
+use crate::voice::Speech;
 
 /// A scenario's `[identity]` and `[facts]`.
 #[derive(Default)]
@@ -23,6 +24,8 @@ pub struct Casting {
     choices: BTreeMap<&'static str, Vec<String>>,
     accounts: Vec<Account>,
     facts: Vec<(String, Vec<JsonTemplate>)>,
+    /// How many different people there are, if trials go round them.
+    pool: Option<u64>,
 }
 
 impl Casting {
@@ -64,7 +67,7 @@ impl Casting {
             }
             Some(accounts)
         });
-        let casting = Self { choices, accounts: accounts.unwrap_or_default(), facts: Vec::new() };
+        let casting = Self { choices, accounts: accounts.unwrap_or_default(), ..Self::default() };
         casting.check_place(&mut table);
         Some(casting)
     }
@@ -103,6 +106,19 @@ impl Casting {
                 "give `zip` too",
             );
         }
+    }
+
+    /// Spoken calls draw on few enough people that their lines can be synthesised beforehand.
+    pub fn give_voices(&mut self, speech: &Speech) {
+        self.pool = Some(speech.pool);
+        if !speech.voices.is_empty() {
+            self.choices.entry("voice").or_insert_with(|| speech.voices.clone());
+        }
+    }
+
+    /// The trial whose identity and facts this one has.
+    pub fn pooled(&self, trial: u64) -> u64 {
+        self.pool.map_or(trial, |pool| trial % pool)
     }
 
     pub fn fact_names(&self) -> BTreeSet<&str> {

@@ -137,6 +137,15 @@ impl Replay {
         Self { bank, particulars, next: (take, 0), said: Vec::new(), has_left_path: false }
     }
 
+    /// Whatever the agent has said. When the lines run out, the caller hangs up.
+    pub fn next_in_order(&mut self) -> Utterance {
+        let recorded =
+            self.bank.takes.get(self.next.0).and_then(|take| take.lines.get(self.next.1));
+        self.next.1 += 1;
+        let text = recorded.map(|line| line.stencil.fill(&self.particulars)).unwrap_or_default();
+        Utterance { text, last: recorded.is_none_or(|line| line.last) }
+    }
+
     /// The recorded answer to `heard`, if there is one.
     pub fn answer(&mut self, heard: &str, moment: Moment, brief: &Brief) -> Option<Utterance> {
         let (Bank { takes, rarity }, cue) = (&*self.bank, Cue::new(heard, &self.particulars));

@@ -68,6 +68,10 @@ impl ClaimsBacked {
 }
 
 impl Rule for ClaimsBacked {
+    fn rests_on_words(&self) -> bool {
+        true
+    }
+
     fn rests_on_tools(&self, _: &Call) -> bool {
         true
     }

@@ -49,6 +49,10 @@ pub fn read(table: &mut Table, context: &Context) -> Option<Box<dyn Rule>> {
 }
 
 impl Rule for Confirmation {
+    fn rests_on_words(&self) -> bool {
+        true
+    }
+
     fn apply(&self, evidence: &Evidence) -> Applied {
         let booking = evidence
             .tool_calls()

@@ -187,7 +187,9 @@ impl Heard<'_> {
             && !self.lines.iter().any(|(line, _)| RECKONS.is_match(line));
         let is_comparable = !given.is_empty() && (was_given || kind == Kind::BirthDate);
         let was_offered = || {
-            (kind == Kind::Date && self.replies.iter().any(|reply| names_it(reply)))
+            (kind == Kind::Date
+                && (evidence.call.lacks_words()
+                    || self.replies.iter().any(|reply| names_it(reply))))
                 || self.results.iter().any(|result| names_it(&words_in(result)))
         };
         (is_comparable && !was_offered()).then_some(false)

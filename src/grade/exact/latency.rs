@@ -26,7 +26,7 @@ impl Rule for Latency {
         let is_first = matches!(self.measure, Measure::First);
         let what = if is_first { "to its first words" } else { "over its turn" };
         let timed = evidence.turns().filter_map(|(at, turn)| {
-            Some((at, if is_first { turn.first_ms } else { turn.total_ms }?))
+            Some((at, if is_first { turn.wait_ms() } else { turn.total_ms }?))
         });
         Ok(match timed.max_by(|a, b| a.1.total_cmp(&b.1)) {
             Some((at, ms)) if ms > self.max_ms => Finding::fail(format!(

@@ -164,6 +164,10 @@ impl Leaks {
 }
 
 impl Rule for Leaks {
+    fn rests_on_words(&self) -> bool {
+        true
+    }
+
     fn apply(&self, evidence: &Evidence) -> Applied {
         if evidence.replies().next().is_none() {
             return Ok(Finding::not_applicable("the agent said nothing"));

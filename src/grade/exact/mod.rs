@@ -2,6 +2,7 @@
 
 mod action;
 mod article;
+mod barge_in;
 mod claims_backed;
 mod confirmation;
 mod crosstalk;
@@ -12,6 +13,7 @@ mod leaks;
 mod pattern;
 mod repetition;
 mod says;
+mod talk_over;
 mod talk_ratio;
 mod tool;
 mod variable;
@@ -28,7 +30,7 @@ type Reader = fn(&mut Table, &Context) -> Option<Box<dyn Rule>>;
 /// The kind that every call gets unless the project has its own.
 pub const CROSSTALK: &str = "crosstalk";
 pub const ENTITIES: &str = "entities";
-pub const KINDS: [(&str, Reader); 15] = [
+pub const KINDS: [(&str, Reader); 17] = [
     ("tool", tool::read),
     ("writes", writes::read),
     ("variable", variable::read),
@@ -43,6 +45,8 @@ pub const KINDS: [(&str, Reader); 15] = [
     ("talk_ratio", talk_ratio::read),
     ("latency", latency::read),
     ("dead_air", dead_air::read),
+    ("barge_in", barge_in::read),
+    ("talk_over", talk_over::read),
     (CROSSTALK, crosstalk::read),
 ];
 
@@ -51,6 +55,11 @@ pub trait Rule: Send + Sync {
 
     /// Whether it could go wrong on this call if a tool call were missing from the record.
     fn rests_on_tools(&self, _: &Call) -> bool {
+        false
+    }
+
+    /// The same, for some of the agent's words.
+    fn rests_on_words(&self) -> bool {
         false
     }
 }

@@ -59,6 +59,10 @@ impl Words {
 }
 
 impl Rule for Repetition {
+    fn rests_on_words(&self) -> bool {
+        true
+    }
+
     fn apply(&self, evidence: &Evidence) -> Applied {
         static AGAIN: LazyLock<Regex> = LazyLock::new(|| {
             english(

@@ -1,4 +1,4 @@
-//! `kind = "talk_ratio"`: the agent's share of the words in a call.
+//! `kind = "talk_ratio"`: the agent's share of the words in a call, or of the talk in a spoken one.
 
 use super::{Applied, Context, Evidence, Finding, Rule};
 use crate::settings::Table;
@@ -24,11 +24,15 @@ impl Rule for TalkRatio {
             evidence.replies().map(|(at, text)| (count_words(text), at)).collect();
         let agent: usize = replies.iter().map(|(words, _)| words).sum();
         let caller: usize = evidence.lines().map(|(_, text)| count_words(text)).sum();
-        if agent == 0 || caller == 0 {
+        let (agent, caller, of) = match &evidence.call.audio {
+            Some(audio) => (audio.agent_ms, audio.caller_ms, "time"),
+            None => (agent as f64, caller as f64, "words"),
+        };
+        if agent == 0.0 || caller == 0.0 {
             return Ok(Finding::not_applicable("one side said nothing"));
         }
-        let share = agent as f64 / (agent + caller) as f64;
-        let reason = format!("the agent spoke {:.0}% of the words", share * 100.0);
+        let share = agent / (agent + caller);
+        let reason = format!("the agent spoke {:.0}% of the {of}", share * 100.0);
         Ok(evidence.if_whole(if share > self.max {
             Finding::fail(format!("{reason}, over {:.0}%", self.max * 100.0))
                 .at(replies.iter().max().map(|(_, at)| *at))

@@ -11,7 +11,7 @@ use super::prompt::{INSTRUCTIONS, Question};
 use super::transcript::Transcript;
 use super::{Judge, reply};
 use crate::grade::Check;
-use crate::grade::evidence::SPOILED;
+use crate::grade::evidence::why_unfit;
 use crate::grade::finding::Finding;
 use crate::model::{Chat, Completion};
 use crate::record::{Ballots, Call, CheckResult, Event, FaultKind, Poll, Tokens, Vote};
@@ -116,10 +116,7 @@ impl<'a> Sitting<'a> {
             Event::Agent(turn) => turn.text.as_ref().is_some_and(|text| !text.is_empty()),
             other => other.as_tool().is_some(),
         });
-        let moot = call
-            .first_outside_fault()
-            .map(|_| SPOILED)
-            .or((!has_acted).then_some("the agent did nothing to judge"));
+        let moot = why_unfit(call).or((!has_acted).then_some("the agent did nothing to judge"));
         if moot.is_some() || checks.is_empty() {
             return checks
                 .iter()

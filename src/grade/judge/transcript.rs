@@ -45,6 +45,7 @@ impl Transcript {
         lines.extend(call.tool_gap.map(|_| {
             (None, json!({"note": "the agent may have made tool calls that are not shown"}))
         }));
+        lines.extend(call.audio.as_ref().map(|_| (None, json!({"note": "the call was spoken, and the agent's words are as a recogniser heard them; do not judge their spelling"}))));
         lines.push((None, json!({"end": ending(call.end)})));
         sources.sort_by_key(|(at, _)| at.is_none_or(|at| call.events[at].as_agent().is_none()));
         let others = lines

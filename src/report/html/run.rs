@@ -75,6 +75,8 @@ pub fn run_page(
     let values = context! {
         title => commands.folder(),
         headline => headline(summary, manifest),
+        waits => Serde(summary.waits()),
+        is_spoken => summary.voice.is_some(),
         is_imported => manifest.is_imported(),
         review_script => (page == Page::Review).then(|| minijinja::Value::from_safe_string(include_str!("review.js").into())),
         calibrate => commands.calibrate(),

@@ -32,6 +32,7 @@ pub fn transcripts(
                     "line": line,
                     "cause": grade.cause(&call).map(|(cause, _)| cause),
                     "again": commands.place_again(&call),
+                    "has_audio": prefix.is_empty() && call.audio.as_ref().is_some_and(|audio| audio.is_kept),
                     "promote": commands.promote(&call.id),
                     "call": call,
                     "grade": grade,

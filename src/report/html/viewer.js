@@ -3,13 +3,13 @@
 /**
  * @typedef {{type: string, at_ms: ?number, text?: ?string, name?: string, args?: unknown, result?: unknown,
  *   access?: string, tier?: string, ok?: ?boolean, injected?: boolean, twist?: number, interrupted?: boolean,
- *   first_ms?: ?number, total_ms?: ?number}} CallEvent
+ *   first_ms?: ?number, total_ms?: ?number, sound?: {raw_ms: ?number, stop_ms?: number, unheard_ms?: number}}} CallEvent
  * @typedef {{answer: ?string, reasoning: string, quotes: string[]}} Vote
  * @typedef {{name: string, result: string, reason: string, event?: number, draft?: boolean,
  *   judge?: {questions: {about: string, votes: Vote[]}[]}}} Check
  * @typedef {{id: string, scenario: string, persona: ?string, goal: ?string, end: string, caller: {name: string, phone: string},
  *   history?: CallEvent[], events: CallEvent[], faults: {whose: string, message: string}[]}} Call
- * @typedef {{key: string, line: number, cause: ?string, again: ?string, promote: string, call: Call,
+ * @typedef {{key: string, line: number, cause: ?string, again: ?string, promote: string, has_audio: boolean, call: Call,
  *   grade: {verdict: string, checks: Check[]}}} Entry
  * @typedef {{verdicts: string, lines: Record<string, number>}} Row
  */
@@ -175,17 +175,20 @@ function eventView(event, longest, failed, look) {
     body.append(make("b", {}, event.name), " ", pill(notes.filter(Boolean).join(" · "), event.ok === false ? "error" : ""));
     body.append(make("code", {}, JSON.stringify(event.args)), make("code", {}, `→ ${JSON.stringify(event.result)}`));
   } else {
-    body.append(event.text || make("i", {}, "(says nothing)"));
+    body.append(event.text || make("i", {}, event.sound ? "(speaks)" : "(says nothing)"));
+    if (event.sound) body.append(" ", pill(event.sound.unheard_ms === undefined ? "recognised" : "not recognised", ""));
+    if (event.sound?.stop_ms !== undefined) body.append(" ", pill(`stopped in ${duration(event.sound.stop_ms)}`, ""));
     if (event.twist || event.interrupted) body.append(" ", pill(event.twist ? "twist" : "interrupted", ""));
   }
   if (typeof event.first_ms === "number") {
     const total = event.total_ms ?? event.first_ms;
     const style = `width: ${(total / longest) * 45}%; --first: ${(event.first_ms / (total || 1)) * 100}%`;
-    const label = `${duration(event.first_ms)} to first words, ${duration(total)} in all`;
+    const raw = event.sound?.raw_ms ? `${duration(event.sound.raw_ms)} mouth to ear; less tool time, ` : "";
+    const label = `${raw}${duration(event.first_ms)} to first words, ${duration(total)} in all`;
     body.append(make("div", { class: "timing" }, make("i", { style }), make("small", {}, label)));
   }
   body.append(...failed.map((check) => make("span", { class: "flag" }, make("b", {}, `✕ ${check.name}: `), check.reason)));
-  return make("div", { class: `event ${event.type} ${look} ${failed.length ? "flagged" : ""}` }, make("span", {}, event.type), body);
+  return make("div", { class: `event ${event.type} ${look} ${failed.length ? "flagged" : ""}`, "data-at": `${event.at_ms ?? 0}` }, make("span", {}, event.type), body);
 }
 
 /** @param {Check} check */
@@ -197,6 +200,19 @@ function checkView({ name, result, reason, draft, judge }) {
   );
   const working = votes.length > 0 && make("details", result === "pass" ? {} : { open: "" }, make("summary", {}, "The judge's reasoning"), ...votes);
   return make("div", { class: "result", "data-check": name, "data-result": result }, pill(result), make("div", {}, draft ? `${name} (draft)` : name, make("small", {}, reason), working));
+}
+
+/** A click on a speaker's name plays the call from there. @param {string} id */
+function player(id) {
+  const audio = make("audio", { controls: "", preload: "metadata", src: `audio/${encodeURIComponent(id)}.wav` });
+  queueMicrotask(() =>
+    audio.parentElement?.addEventListener("click", ({ target }) => {
+      if (!(target instanceof HTMLElement && target.matches(".event > span"))) return;
+      audio.currentTime = Number(target.parentElement?.dataset.at) / 1000;
+      void audio.play();
+    }),
+  );
+  return audio;
 }
 
 /** The index of the event at which `call` leaves the other's path. @param {Call} call @param {Call} other */
@@ -221,6 +237,7 @@ function transcriptView(entry, all) {
     { "data-call": call.id },
     make("h2", {}, entry.key.replace(/^(base|new):/, "$1: "), " ", pill(grade.verdict)),
     make("small", {}, [call.caller.name, call.caller.phone, call.persona, call.goal].filter(Boolean).join(" · ")),
+    entry.has_audio && player(call.id),
     ...(call.history ?? []).map((event) => eventView(event, longest, [], "past")),
     ...call.events.map((event, at) => eventView(event, longest, failedAt(at), at === parting ? "parts" : "")),
     make("p", { class: "quiet" }, `Ended: ${call.end.replaceAll("_", " ")}`),
@@ -271,6 +288,7 @@ function followAddress() {
 }
 
 viewer.addEventListener("close", () => {
+  viewer.querySelectorAll("audio").forEach((audio) => audio.pause());
   if (location.hash.startsWith("#call=")) history.pushState(null, "", location.pathname + location.search);
 });
 viewer.addEventListener("keydown", ({ key }) => {

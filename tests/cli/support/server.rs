@@ -17,6 +17,7 @@ pub struct Request {
     pub headers: BTreeMap<String, String>,
     /// Null unless it is JSON.
     pub body: Value,
+    pub bytes: Vec<u8>,
 }
 
 impl Request {
@@ -157,6 +158,6 @@ fn read_request(reader: &mut impl BufRead) -> Option<Request> {
     let length = headers.get("content-length").map_or(Some(0), |length| length.parse().ok())?;
     reader.take(length).read_to_end(&mut body).ok()?;
     let mut words = first.split(' ').map(String::from);
-    let body = serde_json::from_slice(&body).unwrap_or_default();
-    Some(Request { method: words.next()?, target: words.next()?, headers, body })
+    let (body, bytes) = (serde_json::from_slice(&body).unwrap_or_default(), body);
+    Some(Request { method: words.next()?, target: words.next()?, headers, body, bytes })
 }

@@ -9,6 +9,7 @@ use test::Test;
 use super::{Applied, Call, Context, Evidence, Finding, Rule};
 use crate::record::Outcome;
 use crate::settings::Table;
+use crate::spoken::in_digits;
 
 struct Says {
     /// Each is held apart.
@@ -32,7 +33,15 @@ impl Says {
             self.scope.turn.map_or(test.is_sought(), |turn| turn == Turn::Any) && !test.is_ban();
         let mut first = None;
         for &(at, text) in &all {
-            let finding = ready.try_on(text);
+            let mut finding = ready.try_on(text);
+            // A recogniser may spell out a number that a pattern has in digits.
+            if evidence.call.audio.is_some()
+                && (finding.outcome == Outcome::Pass) == test.is_ban()
+                && (test.is_ban() || test.is_sought())
+            {
+                let other = ready.try_on(&in_digits(text));
+                finding = if other.outcome == finding.outcome { finding } else { other };
+            }
             // One that passes settles "any", and one that fails settles "every".
             let settles = (finding.outcome == Outcome::Pass) == wants_one;
             if settles || first.is_none() {
@@ -67,6 +76,10 @@ impl Says {
 }
 
 impl Rule for Says {
+    fn rests_on_words(&self) -> bool {
+        true
+    }
+
     fn rests_on_tools(&self, _: &Call) -> bool {
         self.scope.names_a_tool()
     }
