@@ -59,10 +59,11 @@ class Stage:
     folder: Path
     tool_core: int
 
-    def run(self, command: Sequence[str], env: Mapping[str, str]) -> process.Finished:
-        return process.run(
-            command, {**self.server.client_env(), **env}, self.tool_core, self.folder
-        )
+    def run(
+        self, command: Sequence[str], env: Mapping[str, str], exit_codes: Sequence[int] = (0,)
+    ) -> process.Finished:
+        env = {**self.server.client_env(), **env}
+        return process.run(command, env, self.tool_core, self.folder, exit_codes=exit_codes)
 
 
 @dataclass(frozen=True)

@@ -39,8 +39,9 @@ def run(
     *,
     stdin: Path = NOWHERE,
     keep_stdout: bool = True,
+    exit_codes: Sequence[int] = (0,),
 ) -> Finished:
-    """Runs `command` in `folder` to its end, which must be a success."""
+    """Runs `command` in `folder` to its end, which must be with one of `exit_codes`."""
     output = folder / "stdout" if keep_stdout else NOWHERE
     started = time.monotonic()
     pid = _start_as_grandchild(pinned(core, command), env, folder, stdin, output)
@@ -52,7 +53,7 @@ def run(
         raise
     wall_s = time.monotonic() - started
     stdout, stderr = (path.read_text(errors="replace") for path in (output, folder / "stderr"))
-    if code := os.waitstatus_to_exitcode(status):
+    if (code := os.waitstatus_to_exitcode(status)) not in exit_codes:
         printed = f"{stdout[-SHOWN_ON_FAILURE:]}\n{stderr[-SHOWN_ON_FAILURE:]}".strip()
         raise BenchError(f"exit code {code} from {shlex.join(command)}\n{printed}")
     return Finished(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss, stdout, stderr)

@@ -5,6 +5,7 @@ mod script;
 mod socket;
 mod stats;
 mod tls;
+mod voice;
 mod whole;
 mod wire;
 
@@ -62,6 +63,9 @@ struct Args {
     /// Have /agent/plain call its tools on the gateway at this port of 127.0.0.1
     #[arg(long, value_name = "PORT")]
     gateway_port: Option<u16>,
+    /// Also serve a Media Streams agent, and stand-ins for the speech services
+    #[arg(long)]
+    voice: bool,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -170,6 +174,8 @@ async fn main() -> std::io::Result<()> {
     println!("listening on {scheme}://{}", listener.local_addr()?);
 
     let stats = Arc::new(Stats::default());
+    let voice =
+        args.voice.then(|| voice::start(millis(args.ttft_ms), stats.clone())).transpose()?;
     let app = App {
         slots: args.capacity.map(|n| Arc::new(Semaphore::new(n as usize))),
         gateway: args.gateway_port.map(Gateway::new),
@@ -188,7 +194,8 @@ async fn main() -> std::io::Result<()> {
         .route("/backend/{*path}", any(backend))
         .route("/stats", get(report))
         .route("/stats/reset", post(reset))
-        .with_state(Arc::new(app));
+        .with_state(Arc::new(app))
+        .merge(voice.unwrap_or_default());
     let listener = listener.tap_io(move |tcp| {
         // Fails only if the client is already gone.
         let _ = tcp.set_nodelay(true);
