@@ -1,11 +1,9 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { MARKUP, folder, lines, open, picture, project, read, ringers, start } from "./support.js";
+import { MARKUP, folder, lines, open, picture, project, read, ringers, serve } from "./support.js";
 
 const CHECKS = `checks = [
   { name = "no-promises", kind = "says", never = "guarantee" },
@@ -29,16 +27,6 @@ async function graded(name, conversations, checks = CHECKS) {
   });
   await ringers(`import ${name}/calls.jsonl --out ${name}/run`);
   await ringers(`grade -C ${name} ${name}/run`);
-}
-
-/** Runs `ringers review` until the test ends, or until it is stopped. */
-async function serve(context, words) {
-  const server = start(`review ${words}`);
-  const exit = once(server, "exit");
-  const stop = () => (server.kill("SIGINT"), exit);
-  context.after(stop);
-  for await (const line of createInterface(server.stdout)) if (line.startsWith("http:")) return { url: line, stop };
-  assert.fail("review printed no address");
 }
 
 let projects = 0;

@@ -7,6 +7,7 @@ import * as fs from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { createInterface } from "node:readline";
 import { json, text } from "node:stream/consumers";
 import { after } from "node:test";
 import { pathToFileURL } from "node:url";
@@ -33,6 +34,16 @@ export async function ringers(words) {
   const [[code], stdout, stderr] = await Promise.all([once(child, "exit"), text(child.stdout), text(child.stderr)]);
   assert.ok([0, 1, 3].includes(code), `ringers ${words} exited ${code}\n${stderr}`);
   return stdout;
+}
+
+/** Runs `ringers review` until the test ends, or until it is stopped. */
+export async function serve(context, words) {
+  const server = start(`review ${words}`);
+  const exit = once(server, "exit");
+  const stop = () => (server.kill("SIGINT"), exit);
+  context.after(stop);
+  for await (const line of createInterface(server.stdout)) if (line.startsWith("http:")) return { url: line, stop };
+  assert.fail("review printed no address");
 }
 
 /**
