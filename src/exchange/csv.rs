@@ -5,24 +5,30 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::incoming::{Span, label};
+use super::incoming::Span;
 use super::outgoing::{Message, messages};
 use super::source::Record;
+use super::values::{field, label, moment};
 use super::{Incoming, Outgoing, items};
-use crate::record::{End, Event};
+use crate::record::{End, Event, ToolGap};
 use crate::settings::{Sheet, Source, bare_title};
-use crate::spoken::{json_text, plain};
+use crate::spoken::{json_text, plain, unwrapped};
 
 pub const NAME: &str = "csv";
 /// With a byte order mark, without which Excel misreads accents.
-pub const HEAD: &str = "\u{feff}call,scenario,trial,persona,synthetic,verdict,end,tags,began,goal,role,text,tool,arguments,result,at_ms,first_ms,total_ms\n";
+pub const HEAD: &str = "\u{feff}call,scenario,trial,persona,synthetic,verdict,end,tags,began,goal,role,text,tool,arguments,result,at_ms,first_ms,total_ms,identity,facts\n";
 /// A spreadsheet takes a cell that starts with one of these for a formula.
 const FORMULA: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+/// The year 2000, as a spreadsheet counts days.
+const FIRST_SHEET_DAY: f64 = 36_526.0;
 const SHAPE: &str = "it is neither JSON, nor CSV with the columns call, role and text";
 
 /// Each column's name and other titles, the likeliest first.
-const COLUMNS: [(&str, &str); 19] = [
-    ("call", "callid conversationid conversation sessionid session chatid dialogueid dialogid id"),
+const COLUMNS: [(&str, &str); 21] = [
+    (
+        "call",
+        "callid conversationid conversation sessionid session chatid dialogueid dialogid ticketid ticket threadid thread id",
+    ),
     ("role", "speaker from author sender participant"),
     ("text", "content message utterance transcript body"),
     ("turn", "turnindex turnnumber turnid"),
@@ -41,6 +47,8 @@ const COLUMNS: [(&str, &str); 19] = [
     ("began", "timestamp date createdat startedat"),
     ("reward", ""),
     ("end", ""),
+    ("identity", ""),
+    ("facts", ""),
 ];
 
 pub fn write(out: &Outgoing) -> String {
@@ -58,12 +66,16 @@ pub fn write(out: &Outgoing) -> String {
         call.goal
     ]);
     let mut sheet = ::csv::Writer::from_writer(Vec::new());
+    // Only the first row has these.
+    let mut brief = json!([json_text(&json!(call.caller)), json_text(&json!(call.facts))]);
     let mut row = |own: Value| {
-        let cells = items(&shared).iter().chain(items(&own)).map(|cell| match cell {
-            Value::Null => String::new(),
-            Value::String(text) if is_like_a_formula(text) => format!("'{text}"),
-            other => plain(other).into(),
-        });
+        let brief = std::mem::replace(&mut brief, json!([null, null]));
+        let cells =
+            items(&shared).iter().chain(items(&own)).chain(items(&brief)).map(|cell| match cell {
+                Value::Null => String::new(),
+                Value::String(text) if is_like_a_formula(text) => format!("'{text}"),
+                other => plain(other).into(),
+            });
         sheet.write_record(cells).expect("writing to memory");
     };
     if out.prompt.is_some() || !out.tools.is_empty() {
@@ -147,7 +159,16 @@ pub fn read(text: &str) -> Result<Vec<Record>, (usize, String)> {
         calls.resize_with(calls.len().max(at + 1), Vec::new);
         calls[at].push(row);
     }
-    let width = sheet.header.len();
+    if calls.len() > 2 && calls.iter().all(|rows| rows.len() == 1) {
+        let title = &sheet.header[places[0].1];
+        return Err((
+            Sheet::line_of(&sheet.header),
+            format!(
+                "no two rows have the same `{title}`; name the column that tells the calls apart `call`"
+            ),
+        ));
+    }
+    let (width, has_tools) = (sheet.header.len(), places.iter().any(|(name, _)| *name == "tool"));
     let read = calls.into_iter().map(|rows| {
         let rows = rows.iter().map(|row| {
             let cells = places.iter().filter_map(|(name, at)| {
@@ -161,39 +182,79 @@ pub fn read(text: &str) -> Result<Vec<Record>, (usize, String)> {
             cells["spills"] = row.iter().skip(width).any(|cell| !cell.is_empty()).into();
             (Sheet::line_of(row), cells)
         });
-        read_call(rows.collect())
+        read_call(rows.collect(), has_tools)
     });
     Ok(read.collect())
 }
 
 /// With a point or a comma for decimals.
-fn number(cell: &Value) -> Option<f64> {
-    cell.as_str()?.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite())
+fn number(row: &Value, column: &str) -> Result<Option<f64>, String> {
+    let Some(cell) = row[column].as_str() else { return Ok(None) };
+    let digits = cell.trim_end_matches("ms").trim();
+    let is_ambiguous = digits
+        .split_once(',')
+        .is_some_and(|(whole, rest)| rest.len() == 3 && whole.len() <= 3 && whole != "0");
+    let number = digits
+        .replace(',', ".")
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite() && !is_ambiguous);
+    number.map(Some).ok_or(format!(
+        "has `{cell}` for {column}; write a number, with no separator for thousands"
+    ))
 }
 
-fn read_call(mut rows: Vec<(usize, Value)>) -> Record {
+fn read_call(mut rows: Vec<(usize, Value)>, has_tools: bool) -> Record {
     let (mut incoming, first_line) = (Incoming::default(), rows[0].0);
     incoming.name([&rows[0].1["call"]]);
-    if rows.iter().all(|(_, row)| number(&row["turn"]).is_some()) {
-        rows.sort_by_key(|(_, row)| number(&row["turn"]).map(|turn| turn as i64));
+    let turn =
+        |(_, row): &(usize, Value)| number(row, "turn").ok().flatten().map(|turn| turn as i64);
+    if rows.iter().all(|row| turn(row).is_some()) {
+        rows.sort_by_key(turn);
     }
     for (line, row) in &rows {
-        incoming.describe(row);
-        if let Err(why) = read_row(&mut incoming, row) {
+        if let Err(why) =
+            read_labels(&mut incoming, row).and_then(|()| read_row(&mut incoming, row))
+        {
             return (
                 *line,
                 Err(format!("call `{}` is left out: this row {why}", incoming.call.id)),
             );
         }
     }
-    let end =
-        rows.iter().find_map(|(_, row)| serde_json::from_value::<End>(row["end"].clone()).ok());
-    end.into_iter().for_each(|end| incoming.ends(end, end.into()));
+    rows.iter()
+        .find_map(|(_, row)| field::<End>(&row["end"]))
+        .into_iter()
+        .for_each(|end| incoming.ends(end, end.into()));
+    incoming.call.tool_gap = (!has_tools).then_some(ToolGap::Unreported);
     (first_line, incoming.finish())
 }
 
+fn read_labels(incoming: &mut Incoming, row: &Value) -> Result<(), String> {
+    incoming.describe(row);
+    let call = &mut incoming.call;
+    call.reward = match &*plain(&row["reward"]).to_lowercase() {
+        "true" | "pass" => Some(1.0),
+        "false" | "fail" => Some(0.0),
+        _ => number(row, "reward")?.or(call.reward),
+    };
+    call.caller = field(&unwrapped(&row["identity"])).unwrap_or(call.caller.clone());
+    call.facts = field(&unwrapped(&row["facts"])).unwrap_or(call.facts.clone());
+    // Anything else there is a time within the call.
+    let is_a_date = |cell: &&str| {
+        cell.matches(['/', '.', '-']).count() >= 2
+            || cell.parse().is_ok_and(|days: f64| days > FIRST_SHEET_DAY)
+    };
+    match row["began"].as_str().filter(is_a_date).filter(|_| moment(&row["began"]).is_none()) {
+        Some(cell) => Err(format!(
+            "has the date `{cell}`, which could be read in more than one way; write it as 2027-03-04"
+        )),
+        None => Ok(()),
+    }
+}
+
 fn read_row(incoming: &mut Incoming, row: &Value) -> Result<(), String> {
-    let (text, at_ms) = (row["text"].as_str().unwrap_or_default(), number(&row["at_ms"]));
+    let (text, at_ms) = (row["text"].as_str().unwrap_or_default(), number(row, "at_ms")?);
     if row["spills"] == true {
         return Err(
             "has more cells than the header; put quotes round text that holds the separator".into(),
@@ -205,8 +266,8 @@ fn read_row(incoming: &mut Incoming, row: &Value) -> Result<(), String> {
         }
         "agent" | "assistant" | "bot" | "ai" | "chatbot" => {
             let turn = incoming.agent(text, Span(at_ms, None));
-            turn.first_ms = turn.first_ms.or(number(&row["first_ms"]));
-            turn.total_ms = number(&row["total_ms"]).or(turn.total_ms);
+            turn.first_ms = turn.first_ms.or(number(row, "first_ms")?);
+            turn.total_ms = number(row, "total_ms")?.or(turn.total_ms);
         }
         "system" => {
             (!text.is_empty()).then(|| incoming.instruct(text));

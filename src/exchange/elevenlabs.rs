@@ -5,7 +5,8 @@ use std::time::Duration;
 use http::HeaderMap;
 use serde_json::Value;
 
-use super::incoming::{Span, UNFINISHED, moment, seconds};
+use super::incoming::{Span, UNFINISHED};
+use super::values::{moment, seconds};
 use super::webhook::{Platform, Stamp};
 use super::{Incoming, Reader, items};
 use crate::record::End;

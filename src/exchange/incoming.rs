@@ -2,22 +2,21 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
-use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::items;
+use super::values::{is_true, label, moment};
 use crate::record::{
     Access, AgentTurn, Briefing, Call, CallerTurn, End, Event, Fault, FaultKind, Party, Tier,
     ToolCall,
 };
-use crate::spoken::{plain, unwrapped};
+use crate::spoken::unwrapped;
 use crate::tools::sounds_like_a_read;
 
 pub const NO_TURNS: &str = "it has no turns";
 pub const UNFINISHED: &str = "the call has not ended";
+/// The platforms' own tools, which change nothing but the call.
+const CALL_CONTROLS: [&str; 4] = ["end_call", "endCall", "skip_turn", "language_detection"];
 /// What a simulated customer says to end a benchmark's call.
 const STOP_WORDS: [(&str, End); 3] = [
     ("###STOP###", End::CallerHungUp),
@@ -41,38 +40,6 @@ pub struct Incoming {
 /// When some words began and ended, in milliseconds from the start of the call.
 #[derive(Clone, Copy, Default)]
 pub struct Span(pub Option<f64>, pub Option<f64>);
-
-pub fn seconds(json: &Value) -> Option<f64> {
-    json.as_f64().map(|seconds| (seconds * 1e6).round() / 1e3)
-}
-
-/// Text with or without an offset, or seconds or milliseconds since 1970.
-pub fn moment(json: &Value) -> Option<Timestamp> {
-    let text = plain(json);
-    if let Ok(number) = text.parse::<f64>() {
-        return Timestamp::from_millisecond(
-            if number < 1e11 { number * 1e3 } else { number } as i64
-        )
-        .ok();
-    }
-    text.parse().ok().or_else(|| TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
-}
-
-/// Text or a number, unless it is blank.
-pub fn label(json: &Value) -> Option<String> {
-    Some(json)
-        .filter(|json| json.is_string() || json.is_number())
-        .map(|json| plain(json).trim().to_owned())
-        .filter(|text| !text.is_empty())
-}
-
-fn field<T: DeserializeOwned>(json: &Value) -> Option<T> {
-    Some(json).filter(|json| !json.is_null()).and_then(|json| T::deserialize(json).ok())
-}
-
-fn is_true(json: &Value) -> bool {
-    ["true", "yes", "1"].contains(&&*plain(json).to_lowercase())
-}
 
 impl Incoming {
     /// By the first of these that is set.
@@ -151,7 +118,11 @@ impl Incoming {
         at_ms: Option<f64>,
     ) -> Result<(), String> {
         let name = label(name).ok_or("has a tool call with no name")?;
-        let access = if sounds_like_a_read(&name) { Access::Read } else { Access::Write };
+        let access = if sounds_like_a_read(&name) || CALL_CONTROLS.contains(&&*name) {
+            Access::Read
+        } else {
+            Access::Write
+        };
         let after_chars =
             self.agent("", Span::default()).text.as_ref().map_or(0, |text| text.chars().count());
         let args = if args.is_null() || args == "" { Map::new().into() } else { unwrapped(args) };
@@ -184,10 +155,9 @@ impl Incoming {
         let found = found.or_else(|| self.waiting.iter().rposition(is_it));
         let (_, at) = self.waiting.remove(found.ok_or("is the result of no tool call before it")?);
         if let Event::Tool(tool) = &mut events[at] {
-            let says_error = result
-                .as_str()
-                .and_then(|text| text.get(..6))
-                .is_some_and(|start| start.eq_ignore_ascii_case("error:"));
+            let first_word =
+                result.as_str().and_then(|text| text.split(|c: char| !c.is_alphabetic()).next());
+            let says_error = first_word.is_some_and(|word| word.eq_ignore_ascii_case("error"));
             (tool.result, tool.ok) = (unwrapped(result), Some(ok.unwrap_or(!says_error)));
         }
         Ok(())
@@ -239,41 +209,6 @@ impl Incoming {
         Arc::make_mut(&mut self.call.caller).phone = label(phone).unwrap_or_default();
         self.call.facts = variables.as_object().cloned().unwrap_or_default().into();
         self.describe(variables);
-    }
-
-    /// Takes the rest of what our own export put in its metadata.
-    pub fn restore(&mut self, metadata: &Value) {
-        self.end_turn();
-        let call = &mut self.call;
-        for (event, timing) in call.events.iter_mut().zip(items(&metadata["timings"])) {
-            match (event, timing["type"].as_str()) {
-                (Event::Caller(line), Some("caller")) => line.at_ms = timing["at_ms"].as_f64(),
-                (Event::Tool(tool), Some("tool")) => {
-                    (tool.at_ms, tool.wait_ms, tool.ok) = (
-                        timing["at_ms"].as_f64(),
-                        timing["wait_ms"].as_f64(),
-                        timing["ok"].as_bool(),
-                    );
-                    tool.access = field(&timing["access"]).unwrap_or(tool.access);
-                    tool.tier = field(&timing["tier"]).unwrap_or(tool.tier);
-                }
-                (Event::Agent(turn), None) => {
-                    *turn =
-                        AgentTurn { text: turn.text.take(), ..field(timing).unwrap_or_default() }
-                }
-                _ => break,
-            }
-        }
-        let history = field::<usize>(&metadata["history"]).unwrap_or(0).min(call.events.len());
-        call.history = call.events.drain(..history).collect();
-        call.end = field(&metadata["end"]).unwrap_or(call.end);
-        call.today = field(&metadata["today"]).unwrap_or_default();
-        call.session = field(&metadata["session"]).unwrap_or(call.session.clone());
-        (call.duration_ms, call.tool_gap) =
-            (metadata["duration_ms"].as_f64(), field(&metadata["tool_gap"]));
-        call.caller = field(&metadata["caller"]).unwrap_or_default();
-        call.facts = field(&metadata["facts"]).unwrap_or_default();
-        call.faults = field(&metadata["faults"]).unwrap_or_default();
     }
 
     /// `reason` is the record's own word for it, which explains a fault.

@@ -8,7 +8,6 @@ mod inspect;
 mod openai;
 pub mod otlp;
 mod outgoing;
-mod person;
 mod promptfoo;
 pub mod redaction;
 mod retell;
@@ -18,6 +17,7 @@ mod tau;
 pub mod tau_task;
 mod text;
 pub mod toml_text;
+mod values;
 mod vapi;
 pub mod webhook;
 

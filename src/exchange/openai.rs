@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::incoming::Span;
 use super::outgoing::{Message, messages, object};
+use super::values::field;
 use super::{Incoming, Outgoing, Reader, items};
+use crate::record::{AgentTurn, Event};
 use crate::spoken::{json_text, plain};
 
 pub static READER: Reader = Reader {
@@ -55,8 +57,39 @@ fn read(record: &Value) -> Result<Incoming, String> {
     incoming.name([&metadata["id"], &record["id"], &record["conversation_id"]]);
     incoming.describe(record);
     incoming.describe(metadata);
-    incoming.restore(metadata);
+    restore(&mut incoming, metadata);
     Ok(incoming)
+}
+
+/// Takes the rest of what our own export put in its metadata.
+fn restore(incoming: &mut Incoming, metadata: &Value) {
+    incoming.end_turn();
+    let call = &mut incoming.call;
+    for (event, timing) in call.events.iter_mut().zip(items(&metadata["timings"])) {
+        match (event, timing["type"].as_str()) {
+            (Event::Caller(line), Some("caller")) => line.at_ms = timing["at_ms"].as_f64(),
+            (Event::Tool(tool), Some("tool")) => {
+                (tool.at_ms, tool.wait_ms, tool.ok) =
+                    (timing["at_ms"].as_f64(), timing["wait_ms"].as_f64(), timing["ok"].as_bool());
+                tool.access = field(&timing["access"]).unwrap_or(tool.access);
+                tool.tier = field(&timing["tier"]).unwrap_or(tool.tier);
+            }
+            (Event::Agent(turn), None) => {
+                *turn = AgentTurn { text: turn.text.take(), ..field(timing).unwrap_or_default() }
+            }
+            _ => break,
+        }
+    }
+    let history = field::<usize>(&metadata["history"]).unwrap_or(0).min(call.events.len());
+    call.history = call.events.drain(..history).collect();
+    call.end = field(&metadata["end"]).unwrap_or(call.end);
+    call.today = field(&metadata["today"]).unwrap_or_default();
+    call.session = field(&metadata["session"]).unwrap_or(call.session.clone());
+    (call.duration_ms, call.tool_gap) =
+        (metadata["duration_ms"].as_f64(), field(&metadata["tool_gap"]));
+    call.caller = field(&metadata["caller"]).unwrap_or_default();
+    call.facts = field(&metadata["facts"]).unwrap_or_default();
+    call.faults = field(&metadata["faults"]).unwrap_or_default();
 }
 
 /// Where turns `are_ours`, a message with no tool call ends one.
@@ -67,8 +100,17 @@ pub fn read_messages<'m>(
 ) -> Result<(), String> {
     for (number, message) in (1..).zip(list) {
         let within = |why: &str| format!("message {number} {why}");
-        let mut text =
-            text_of(&message["content"]).ok_or_else(|| within("has content that is not text"))?;
+        let content = ["content", "text", "message"].iter().find_map(|key| message.get(key));
+        if content.is_none()
+            && ["tool_calls", "function_call", "refusal"]
+                .iter()
+                .all(|key| message.get(key).is_none())
+            && message["role"].is_string()
+        {
+            return Err(within("has no `content`"));
+        }
+        let mut text = text_of(content.unwrap_or(&Value::Null))
+            .ok_or_else(|| within("has content that is not text"))?;
         match message["role"].as_str().ok_or_else(|| within("has no `role`"))? {
             "system" | "developer" => incoming.instruct(&text),
             "user" => incoming.caller(&text, Span::default()),

@@ -5,7 +5,8 @@ use std::time::Duration;
 use http::HeaderMap;
 use serde_json::Value;
 
-use super::incoming::{Span, UNFINISHED, moment, seconds};
+use super::incoming::{Span, UNFINISHED};
+use super::values::{moment, seconds};
 use super::webhook::{Platform, Stamp};
 use super::{Incoming, Reader, items};
 use crate::record::{End, ToolGap};
@@ -55,7 +56,10 @@ fn read(record: &Value) -> Result<Incoming, String> {
     let mut incoming = Incoming::default();
     let entries =
         TRANSCRIPTS.iter().map(|key| items(&record[key])).find(|entries| !entries.is_empty());
+    let text = record["transcript"].as_str().filter(|_| entries.is_none());
+    text.into_iter().for_each(|text| read_text(&mut incoming, text));
     if record["duration_ms"].as_f64() > Some(0.0)
+        && text.is_none()
         && TRANSCRIPTS.iter().all(|key| record[key].is_null())
     {
         return Err("it has no transcript, as in a list of calls; fetch each call by its id".into());
@@ -112,7 +116,9 @@ fn read(record: &Value) -> Result<Incoming, String> {
     (call.began, call.duration_ms) =
         (moment(&record["start_timestamp"]), length.or_else(|| Some(end? - start?)));
     call.variables = record["collected_dynamic_variables"].as_object().cloned().unwrap_or_default();
-    if entries.is_some_and(|entries| std::ptr::eq(entries, items(&record["transcript_object"]))) {
+    if text.is_some()
+        || entries.is_some_and(|entries| std::ptr::eq(entries, items(&record["transcript_object"])))
+    {
         call.tool_gap = Some(ToolGap::Unreported);
     }
     let phone = if record["direction"] == "outbound" { "to_number" } else { "from_number" };
@@ -120,4 +126,19 @@ fn read(record: &Value) -> Result<Incoming, String> {
     incoming.describe(&record["metadata"]);
     incoming.served_by([&record["agent_name"], &record["agent_id"]]);
     Ok(incoming)
+}
+
+/// The bare transcript, which has a line for each speaker and no tools.
+fn read_text(incoming: &mut Incoming, text: &str) {
+    let mut is_caller = false;
+    for line in text.lines().filter(|line| !line.trim().is_empty()) {
+        let (caller, agent) = (line.strip_prefix("User: "), line.strip_prefix("Agent: "));
+        is_caller = caller.is_some() || (is_caller && agent.is_none());
+        let words = caller.or(agent).unwrap_or(line);
+        if is_caller {
+            incoming.caller(words, Span::default())
+        } else {
+            _ = incoming.agent(words, Span::default())
+        }
+    }
 }

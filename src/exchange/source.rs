@@ -63,10 +63,14 @@ pub fn read<E: From<io::Error>>(
     let is_whole =
         |line: &[u8]| is_value(line) && serde_json::from_slice::<&RawValue>(line).is_ok();
     // Either of the first lines may be the broken one. A list may have a whole line too.
-    let is_lines = filled.len() > 1
-        && filled.iter().any(|line| is_whole(&bytes[line.clone()]))
-        && !matches!(bytes[filled[0].clone()].trim_ascii().last(), Some(b'[' | b'{' | b','))
-        && format != Some(csv::NAME);
+    let opens_a_list =
+        || matches!(bytes[filled[0].clone()].trim_ascii().last(), Some(b'[' | b'{' | b','));
+    let is_lines = match filled.iter().filter(|line| is_whole(&bytes[(*line).clone()])).count() {
+        _ if filled.len() < 2 || format == Some(csv::NAME) => false,
+        0 => false,
+        1 => !opens_a_list(),
+        _ => true,
+    };
     if !is_lines {
         input.take(LARGEST_MIB << 20).read_to_end(&mut bytes)?;
         within_limit(bytes.len(), "a file that is not JSON lines")?;

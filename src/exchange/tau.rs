@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fnv::FnvBuildHasher;
 use serde_json::Value;
 
-use super::incoming::{label, moment, seconds};
+use super::values::{label, moment, seconds};
 use super::{Incoming, Reader, items, openai};
 use crate::record::End;
 

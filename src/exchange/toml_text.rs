@@ -51,7 +51,7 @@ pub fn templated(json: &Value, template: &mut impl FnMut(&str) -> String) -> Val
             let fields = fields.iter().map(|(key, field)| {
                 // A key is no template, so one that holds a detail keeps only the detail's name.
                 let own = Some(template(key))
-                    .filter(|own| own.contains("{{ caller."))
+                    .filter(|own| own != key && *own != literal(key))
                     .map(|own| own.replace("{{ ", "").replace(" }}", ""));
                 (own.unwrap_or_else(|| key.clone()), templated(field, template))
             });

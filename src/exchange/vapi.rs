@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::incoming::{Span, UNFINISHED, moment, seconds};
+use super::incoming::{Span, UNFINISHED};
+use super::values::{moment, seconds};
 use super::webhook::Platform;
 use super::{Incoming, Reader, items, openai};
 use crate::http::bears;

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use ring::hmac;
 use serde_json::Value;
 
-use super::incoming::{NO_TURNS, moment};
+use super::incoming::NO_TURNS;
+use super::values::moment;
 use super::{Incoming, Reader, elevenlabs, retell, vapi};
 use crate::model::read_key;
 use crate::record::Call;

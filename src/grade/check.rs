@@ -9,7 +9,7 @@ use super::command::Grader;
 use super::exact::{self, CROSSTALK, Rule};
 use super::finding::{Applied, Finding};
 use super::judge::{self, Inquiry, Judge};
-use crate::record::{CheckResult, Outcome};
+use crate::record::{Call, CheckResult, Identity, Outcome};
 use crate::settings::{Place, Setting};
 use crate::spoken::cards;
 use crate::template::Names;
@@ -40,6 +40,8 @@ pub struct Check {
     /// Changes when its wording does.
     pub(super) digest: u64,
     pub(super) method: Method,
+    /// The fields of the caller that its templates use.
+    details: Vec<&'static str>,
 }
 
 pub(super) enum Method {
@@ -63,7 +65,8 @@ impl Check {
             return None;
         };
         let mut digest = FnvHasher::default();
-        digest.write(whole.json().to_string().as_bytes());
+        let wording = whole.json().to_string();
+        digest.write(wording.as_bytes());
         let method = match exact::KINDS.iter().find(|(known, _)| *known == kind) {
             Some((_, read)) => Method::Exact(read(&mut table, context)?),
             None if kind == COMMAND => Method::Command(Grader::read(&mut table)?.into()),
@@ -81,6 +84,10 @@ impl Check {
             blocking,
             draft,
             digest: digest.finish(),
+            details: Identity::FIELDS
+                .into_iter()
+                .filter(|field| wording.contains(&format!("caller.{field}")))
+                .collect(),
             method,
         }))
     }
@@ -93,6 +100,7 @@ impl Check {
             blocking: false,
             draft: false,
             digest: 0,
+            details: Vec::new(),
             method: Method::Exact(exact::default_crosstalk()),
         })
     }
@@ -103,6 +111,17 @@ impl Check {
 
     pub(super) fn grader(&self) -> Option<&Grader> {
         if let Method::Command(grader) = &self.method { Some(grader) } else { None }
+    }
+
+    /// Its result, if it is about a detail of the caller that an imported call does not have.
+    pub(super) fn if_unknown_caller(&self, call: &Call) -> Option<CheckResult> {
+        let field = self
+            .details
+            .iter()
+            .find(|field| call.started_ms.is_none() && call.caller.field(field) == Some(""))?;
+        Some(self.result(Ok(Finding::not_applicable(format!(
+            "the record does not have caller.{field}"
+        )))))
     }
 
     /// Whether it waits until no call is live.

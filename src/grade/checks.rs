@@ -86,6 +86,10 @@ impl Checks {
         self.all.iter().any(|check| check.is_slow())
     }
 
+    pub fn is_slow(&self, name: &str) -> bool {
+        self.all.iter().any(|check| *check.name == *name && check.is_slow())
+    }
+
     pub(super) fn graders(&self) -> impl Iterator<Item = &Grader> {
         self.all.iter().filter_map(|check| check.grader())
     }
@@ -100,6 +104,7 @@ impl Checks {
     pub fn grade_exactly(&self, call: &Call) -> Grade {
         let evidence = Evidence::new(call);
         let results = self.all.iter().filter_map(|check| match &check.method {
+            _ if let Some(moot) = check.if_unknown_caller(call) => Some(moot),
             Method::Exact(rule) if rule.rests_on_words() && call.lacks_words() => Some(check.result(Ok(Finding::not_applicable(UNHEARD)))),
             Method::Exact(rule) => {
                 Some(check.result(match call.tool_gap.filter(|_| rule.rests_on_tools(call)) {
@@ -152,7 +157,9 @@ impl Checks {
 
     fn slow_for(&self, call: &Call, seed: u64) -> impl Iterator<Item = &Check> {
         let is_due = move |check: &&Check| {
-            check.is_slow() && check.inquiry().is_none_or(|inquiry| inquiry.samples(call, seed))
+            check.is_slow()
+                && check.if_unknown_caller(call).is_none()
+                && check.inquiry().is_none_or(|inquiry| inquiry.samples(call, seed))
         };
         self.all.iter().map(Arc::as_ref).filter(is_due)
     }

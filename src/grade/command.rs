@@ -19,8 +19,8 @@ use crate::spoken::plain;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const TIME_TO_EXIT: Duration = Duration::from_secs(2);
-/// Failures in a row after which it is not started again.
-const MOST_FAILURES: u32 = 3;
+/// Failures in a row after which it is not started again: if it has never answered, and if it has.
+const MOST_FAILURES: [u32; 2] = [3, 20];
 const LONGEST_LINE: u64 = 1 << 20;
 const SHAPE: &str = r#"answer each line with {"call": ID, "result": "pass", "fail", "n/a" or "error", "reason": TEXT}"#;
 
@@ -36,6 +36,7 @@ pub struct Grader {
 struct State {
     process: Option<Process>,
     failures: u32,
+    has_answered: bool,
     last_failure: String,
 }
 
@@ -69,24 +70,29 @@ impl Grader {
             return Ok(Finding::not_applicable(why));
         }
         let state = &mut *self.state.lock().await;
-        if state.failures >= MOST_FAILURES {
+        if state.failures >= MOST_FAILURES[usize::from(state.has_answered)] {
             return Err(format!("it was given up on, as {}", state.last_failure).into());
         }
         let asked = self.interrupted.run_until_cancelled(timeout(
             self.timeout,
             self.exchange(&mut state.process, check, call),
         ));
-        let late =
-            |_| Err(format!("it did not answer in {:?}; does it flush each line?", self.timeout));
+        let late = |_| {
+            Err(format!(
+                "it did not answer in {:?}; does it give the call's id, and flush each line?",
+                self.timeout
+            ))
+        };
         match asked.await.ok_or("grading was interrupted")?.unwrap_or_else(late) {
             Ok((outcome, reason)) => {
-                state.failures = 0;
+                (state.failures, state.has_answered) = (0, true);
                 Ok(Finding::new(outcome, secrets.mask(&reason)))
             }
             Err(why) => {
                 let last_failure =
                     secrets.mask(&format!("`{}` failed: {why}", self.words.join(" "))).into_owned();
-                *state = State { process: None, failures: state.failures + 1, last_failure };
+                state.process.take().into_iter().for_each(|process| end_group(&process.child));
+                (state.failures, state.last_failure) = (state.failures + 1, last_failure);
                 Err(state.last_failure.clone().into())
             }
         }
@@ -95,6 +101,8 @@ impl Grader {
     fn start(&self) -> Result<Process, String> {
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]).current_dir(&self.folder).env("PYTHONUNBUFFERED", "1");
+        #[cfg(unix)]
+        command.process_group(0);
         let started =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn();
         let mut child = started.map_err(|error| format!("it cannot be started: {error}"))?;
@@ -142,12 +150,21 @@ impl Grader {
         if let Some(Process { mut child, input, .. }) = self.state.lock().await.process.take() {
             drop(input);
             _ = timeout(TIME_TO_EXIT, child.wait()).await;
+            end_group(&child);
         }
     }
 
     /// Lets one that was given up on be started again.
     pub async fn forgive(&self) {
         self.state.lock().await.failures = 0;
+    }
+}
+
+/// Dropping `child` kills it alone, and it may be only a wrapper round the grader.
+fn end_group(child: &Child) {
+    #[cfg(unix)]
+    if let Some(group) = child.id().and_then(|id| id.try_into().ok()) {
+        _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(group), nix::sys::signal::SIGKILL);
     }
 }
 

@@ -97,8 +97,13 @@ impl RunFolder {
             .map_err(at(&path))
     }
 
+    /// Nothing for an id that would lead out of the folder.
+    pub fn audio_file(&self, call: &str) -> Option<PathBuf> {
+        (!call.contains(['/', '\\'])).then(|| self.audio_of(call))
+    }
+
     /// Nothing, if it was not kept.
     pub fn read_audio(&self, call: &str) -> Option<Vec<u8>> {
-        fs::read(self.audio_of(Some(call).filter(|id| !id.contains(['/', '\\']))?)).ok()
+        fs::read(self.audio_file(call)?).ok()
     }
 }

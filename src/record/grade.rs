@@ -143,6 +143,10 @@ impl Grade {
         if let Some(grade) = written.filter(|grade| grade.call == call.id) {
             return grade;
         }
+        // `monitor` records a call first, and the grade may be on its way.
+        if call.started_ms.is_none() {
+            return Self { call: call.id.clone(), verdict: Verdict::Ungraded, checks: Vec::new() };
+        }
         let reason =
             "the run ended before this call's grade was written; `ringers grade` mends that";
         let unwritten = CheckResult::new("grade".into(), Outcome::Error, reason.into());

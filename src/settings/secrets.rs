@@ -74,6 +74,10 @@ impl Secrets {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn occur_in(&self, text: &str) -> bool {
         self.0.iter().any(|secret| text.contains(secret))
     }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::difference::{Moments, stratified_test};
-use crate::record::{Grade, Outcome};
 
 /// The short ones catch a sharp fall soon, and the long ones a slight fall at all.
 const WINDOWS: [usize; 4] = [10, 30, 100, 300];
@@ -45,24 +44,18 @@ impl Drift {
     }
 
     /// A check that has fallen starts afresh, so that one fall is told of once.
-    pub fn add(&mut self, grade: &Grade) -> Vec<Fall> {
-        let decided = grade
-            .checks
-            .iter()
-            .filter(|check| !check.draft && matches!(check.result, Outcome::Pass | Outcome::Fail));
-        let falls = decided.filter_map(|check| {
-            let passes = self.passes.entry(check.name.clone()).or_insert_with(|| [0].into());
-            passes.push_back(passes[passes.len() - 1] + u64::from(check.result == Outcome::Pass));
-            if passes.len() > LONGEST_BASELINE + WINDOWS[WINDOWS.len() - 1] {
-                passes.pop_front();
-            }
-            let mut windows = WINDOWS.into_iter().filter(|_| check.result == Outcome::Fail);
-            let [before, latest] =
-                windows.find_map(|window| fall_in(passes, window, self.margin))?;
-            *passes = [0].into();
-            Some(Fall { check: check.name.clone(), before, latest })
-        });
-        falls.collect()
+    pub fn add(&mut self, check: &Arc<str>, passed: bool) -> Option<Fall> {
+        let passes = self.passes.entry(check.clone()).or_insert_with(|| [0].into());
+        passes.push_back(passes[passes.len() - 1] + u64::from(passed));
+        if passes.len() > LONGEST_BASELINE + WINDOWS[WINDOWS.len() - 1] {
+            passes.pop_front();
+        }
+        let [before, latest] = WINDOWS
+            .into_iter()
+            .filter(|_| !passed)
+            .find_map(|window| fall_in(passes, window, self.margin))?;
+        *passes = [0].into();
+        Some(Fall { check: check.clone(), before, latest })
     }
 }
 
@@ -82,7 +75,6 @@ fn fall_in(passes: &VecDeque<u64>, window: usize, margin: f64) -> Option<[Stretc
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::record::{CheckResult, Verdict};
     use crate::seed::Seed;
 
     /// After how many calls each alert came, for stretches of calls at these pass rates.
@@ -90,10 +82,7 @@ mod tests {
         let (mut drift, seed) = (Drift::new(0.05), Seed::new(seed));
         let rates = stretches.iter().flat_map(|(calls, rate)| std::iter::repeat_n(*rate, *calls));
         let alerted = rates.enumerate().filter(|(at, rate)| {
-            let outcome =
-                if seed.nth(*at as u64).fraction() < *rate { Outcome::Pass } else { Outcome::Fail };
-            let checks = vec![CheckResult::new("a".into(), outcome, String::new())];
-            !drift.add(&Grade { call: String::new(), verdict: Verdict::Pass, checks }).is_empty()
+            drift.add(&"a".into(), seed.nth(*at as u64).fraction() < *rate).is_some()
         });
         alerted.map(|(at, _)| at + 1).collect()
     }

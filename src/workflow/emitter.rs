@@ -26,10 +26,10 @@ impl Emitter {
         (Self(sender), writing)
     }
 
-    /// A call that `awaits_checks` has not passed yet.
-    pub fn emit(&self, call: &Call, grade: &Grade, awaits_checks: bool) {
+    /// A call whose grade `may_change` has not passed yet.
+    pub fn emit(&self, call: &Call, grade: &Grade, may_change: bool) {
         if is_sound(grade.verdict) {
-            let verdict = if awaits_checks && grade.verdict == Verdict::Pass {
+            let verdict = if may_change && grade.verdict == Verdict::Pass {
                 Verdict::Ungraded
             } else {
                 grade.verdict

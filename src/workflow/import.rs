@@ -6,18 +6,22 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::ledger::Ledger;
+use super::ledger::{Ledger, mask_incoming};
 use super::operator::name_by_time;
+use super::writing::Drafts;
 use super::{Context, Exit, Stop, note};
 use crate::exchange::source::{self, Record};
 use crate::grade::Checks;
 use crate::record::{FolderError, Invocation, Journal, Manifest, RunFolder, RunState, Verb};
 use crate::report::{self, plural};
+use crate::settings::{Purpose, Secrets};
 use crate::stats::Tally;
 
 struct Import<'a> {
     context: &'a Context,
     out: Option<&'a Path>,
+    /// Of the project, if there is one.
+    secrets: Option<Secrets>,
     ledger: Ledger,
     tally: Tally,
     /// Made when the first call has been read, so that a wrong file leaves nothing behind.
@@ -56,7 +60,13 @@ pub fn import(
         source,
     );
     let (tally, ledger) = (Tally::new(&manifest), Ledger::new(manifest));
-    let mut import = Import { context, out, ledger, tally, made: None, unread: 0, repeats: 0 };
+    let secrets = context
+        .outline(Purpose::Writing, Drafts::new())
+        .ok()
+        .map(|outline| outline.grading.secrets)
+        .filter(|secrets| !secrets.is_empty());
+    let mut import =
+        Import { context, out, secrets, ledger, tally, made: None, unread: 0, repeats: 0 };
     for path in files {
         let mut count = 0;
         let take = |records: Vec<Record>| {
@@ -90,7 +100,11 @@ impl Import<'_> {
     fn take(&mut self, path: &Path, records: Vec<Record>) -> Result<(), FolderError> {
         let mut calls = Vec::new();
         for (line, read) in records {
-            match read.and_then(|incoming| self.ledger.admit(incoming)) {
+            let admitted = read.and_then(|mut incoming| {
+                self.secrets.iter().for_each(|secrets| mask_incoming(&mut incoming, secrets));
+                self.ledger.admit(incoming)
+            });
+            match admitted {
                 Ok(Some(call)) => calls.push(call),
                 Ok(None) => self.repeats += 1,
                 Err(why) => self.complain(format!("{}:{line}: {why}", path.display())),

@@ -7,9 +7,11 @@ use std::sync::Arc;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
+use super::recorder::mask;
 use crate::exchange::Incoming;
 use crate::grade::{has_reward, sign_reward};
 use crate::record::{Briefing, Call, CallId, Manifest, Verb};
+use crate::settings::Secrets;
 
 const MOST_SCENARIOS: usize = 10_000;
 
@@ -29,6 +31,12 @@ struct Trials {
     next: u64,
     /// We have made up an id here, with which a later call's own trial could clash.
     has_ours: bool,
+}
+
+pub fn mask_incoming(Incoming { call, briefing, .. }: &mut Incoming, secrets: &Secrets) {
+    mask(call, secrets);
+    briefing.prompt.iter_mut().for_each(|prompt| *prompt = secrets.mask(prompt).into_owned());
+    briefing.tools.iter_mut().flatten().for_each(|tool| secrets.mask_json(tool));
 }
 
 impl Ledger {
@@ -56,7 +64,7 @@ impl Ledger {
         }
         let trials = self.trials.entry(call.scenario.clone()).or_default();
         let trial = trial.filter(|_| !trials.has_ours || !call.id.is_empty());
-        let is_named = trial.is_some() || !call.id.is_empty();
+        let (is_named, has_id) = (trial.is_some() || !call.id.is_empty(), !call.id.is_empty());
         (call.trial, trials.has_ours) =
             (trial.unwrap_or(trials.next), trials.has_ours || !is_named);
         if call.id.is_empty() {
@@ -66,7 +74,7 @@ impl Ledger {
         if is_named {
             let (own, wording) = (call.id.clone(), call.wording());
             while let Some(other) = self.known.get(&self.hasher.hash_one(&call.id)) {
-                if *other == wording || is_monitor {
+                if *other == wording || (is_monitor && has_id) {
                     return Ok(None);
                 }
                 // The count of calls so far is a number that no other has.

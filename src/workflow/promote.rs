@@ -29,6 +29,8 @@ pub struct Promoted {
     replaced: BTreeMap<&'static str, BTreeSet<String>>,
     /// Where tools that the project did not know were declared.
     declarations: Option<PathBuf>,
+    /// Checks that the call failed, and that the scenario will not have.
+    lost_checks: Vec<String>,
 }
 
 pub async fn promote(context: &Context, run: &Path, id: &str, as_goal: bool) -> Result<Exit, Stop> {
@@ -96,7 +98,14 @@ fn write(
         .into_iter()
         .chain(tools.clone().map(|name| (name, declarations(NEW_TOOLS, new_tools))));
     context.add(drafts.collect())?;
+    let is_kept = |name: &str| {
+        kept.iter().any(|check| check["name"] == name)
+            || outline.grading.shared.names().any(|shared| shared == name)
+    };
+    let lost =
+        grade.checks.iter().filter(|check| check.result == Outcome::Fail && !is_kept(&check.name));
     Ok(Promoted {
+        lost_checks: lost.map(|check| check.name.to_string()).collect(),
         file: context.dir.join(file),
         scenario,
         replaced: promotion.redactor.replaced,
@@ -122,10 +131,12 @@ impl Promoted {
         let tools = self.declarations.as_ref().map(|path| {
             format!("\nIts new tools are declared in {}, all as writes.", path.display())
         });
+        let lost = (!self.lost_checks.is_empty()).then(|| format!("\nThe call failed {}, which the scenario cannot have. Add a check, or it will pass the same mistake.", self.lost_checks.join(", ")));
         format!(
-            "Wrote {}. Replaced:{replaced}{}\nRead it for any other personal detail, then: ringers run {} --repeat 20",
+            "Wrote {}. Replaced:{replaced}{}{}\nRead it for any other personal detail, then: ringers run {} --repeat 20",
             self.file.display(),
             tools.unwrap_or_default(),
+            lost.unwrap_or_default(),
             self.scenario
         )
     }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::emitter::Emitter;
+use crate::agent::Routing;
 use crate::project::Project;
 use crate::record::{
     Access, Call, Event, FolderError, Journal, Manifest, Note, RunFolder, Stray, Tier, ToolCall,
@@ -55,7 +56,10 @@ impl<'a> Recorder<'a> {
         let mut grade = checks.grade_exactly(call);
         self.tally.add(call, &grade);
         self.metrics.iter().for_each(|metrics| metrics.add(call, grade.verdict));
-        self.emitter.iter().for_each(|emitter| emitter.emit(call, &grade, checks.has_slow()));
+        let may_change = checks.has_slow()
+            || call.lacks_words()
+            || self.project.agent.routing == Routing::Gateway;
+        self.emitter.iter().for_each(|emitter| emitter.emit(call, &grade, may_change));
         if checks.has_slow() {
             grade = checks.awaiting_the_rest(call, grade, self.seed);
         }

@@ -5,16 +5,18 @@ use std::net::Ipv4Addr;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use axum::extract::{Path as Segments, State};
+use axum::extract::{Path as Segments, Request, State};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::serve::Listener;
 use axum::{Json, Router};
 use bytes::Bytes;
 use http::StatusCode;
-use http::header::{ACCEPT_RANGES, CACHE_CONTROL, CONTENT_TYPE, REFERRER_POLICY, X_FRAME_OPTIONS};
+use http::header::{CACHE_CONTROL, REFERRER_POLICY, X_FRAME_OPTIONS};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tower_http::services::ServeFile;
+use tower_service::Service;
 
 use super::grading::tally_of;
 use super::promote::promote_script;
@@ -99,13 +101,13 @@ async fn show(State(desk): State<Arc<Desk>>, Segments(token): Segments<String>) 
 async fn play(
     State(desk): State<Arc<Desk>>,
     Segments((token, file)): Segments<(String, String)>,
+    request: Request,
 ) -> Response {
     let call = file
         .strip_suffix(".wav")
         .filter(|call| is_token(&token, &desk.token) && desk.checks.contains_key(*call));
-    match call.and_then(|call| desk.folder.read_audio(call)) {
-        // Without the second, a browser would not let the listener skip ahead.
-        Some(wav) => ([(CONTENT_TYPE, "audio/wav"), (ACCEPT_RANGES, "bytes")], wav).into_response(),
+    match call.and_then(|call| desk.folder.audio_file(call)) {
+        Some(wav) => ServeFile::new(wav).call(request).await.into_response(),
         None => StatusCode::NOT_FOUND.into_response(),
     }
 }

@@ -39,12 +39,13 @@ impl Context {
     }
 
     /// Writes all of them if the project is valid with them, and otherwise none. Gives their paths.
-    pub(super) fn add(&self, drafts: Drafts) -> Result<Vec<PathBuf>, Stop> {
-        let files: Vec<_> =
-            drafts.iter().map(|(name, text)| (self.dir.join(name), text.clone())).collect();
-        if files.iter().all(|(path, _)| !path.exists()) {
-            self.outline(Purpose::Writing, drafts)?;
+    pub(super) fn add(&self, mut drafts: Drafts) -> Result<Vec<PathBuf>, Stop> {
+        if drafts.keys().all(|name| !self.dir.join(name).exists()) {
+            let secrets = self.outline(Purpose::Writing, drafts.clone())?.grading.secrets;
+            drafts.values_mut().for_each(|text| *text = secrets.mask(text).into_owned());
         }
+        let files: Vec<_> =
+            drafts.into_iter().map(|(name, text)| (self.dir.join(name), text)).collect();
         write_all_new(&files)?;
         Ok(files.into_iter().map(|(path, _)| path).collect())
     }

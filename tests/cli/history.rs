@@ -222,3 +222,50 @@ fn suggested_checks_are_tried_on_the_run_and_decide_nothing() {
         json!([before, 4])
     );
 }
+
+#[test]
+fn details_go_however_they_are_put_and_other_words_stay() {
+    let (says, asks) = (
+        |text: &str| json!({"role": "user", "content": text}),
+        |text: &str| json!({"role": "assistant", "content": text}),
+    );
+    let record = json!({"ssn": "078051120", "password": "hunter2x", "tel": "4155550134", "billing": {"line1": "9 Kingsway"}, "users": {"jo@mail.test": 1},
+        "note": "Customer Alan Turing, account AC-99182", "key": "the-project-key", "visits": [{"id": "APT-5521", "name": "Drain Cleaning", "address": "7 Oak Street"}]});
+    let messages = [
+        asks("What is your name?"),
+        says("Um, Jennifer Van der Berg"),
+        asks("Address?"),
+        says("Forty two Wallaby Way, Springfield, 62704"),
+        asks("Email?"),
+        says("p raghu 84 at mail.com"),
+        asks("Go on."),
+        says(
+            "Maria Gonzalez here. My name is wrong on the bill. This is URGENT. It's Friday for me. Order number 1234567890, CVV 737.",
+        ),
+        asks("Go on."),
+        says(
+            "My old number is 415-555-0101, and the new one is 415-555-0199. The name on the account is Dr. Susan Baker.",
+        ),
+        json!({"role": "assistant", "tool_calls": [{"id": "t", "function": {"name": "lookup"}}]}),
+        json!({"role": "tool", "tool_call_id": "t", "content": record.to_string()}),
+    ];
+    let project =
+        project(&Server::model(|_| Reply::say("")), [json!({"id": "x", "messages": messages})])
+            .with(".env", "KEY=the-project-key");
+    project.ringers("promote calls x --set agent.api_key_env=KEY").exits(0);
+    let written = project.read("scenarios/regression-x.toml");
+    let gone = "Jennifer Berg Wallaby Springfield 62704 raghu Maria Gonzalez 737 415 Susan Baker 0780 hunter Kingsway jo@ Turing 99182 project-key Oak";
+    assert_eq!(
+        Vec::from_iter(gone.split(' ').filter(|detail| written.contains(detail))),
+        [""; 0],
+        "{written}"
+    );
+    for kept in [
+        "wrong on the bill. This is URGENT. It's Friday for me. Order number 1234567890",
+        "is {{ caller.phone }}, and the new one is 202-555-0101",
+        "APT-5521",
+        "Drain Cleaning",
+    ] {
+        assert!(written.contains(kept), "{kept} in {written}");
+    }
+}

@@ -149,7 +149,7 @@ fn a_record_that_cannot_be_read_is_named_and_the_rest_are_kept() {
     let (project, good) = (Project::empty(), chat("a", "b", json!({"id": "x"})));
     let odd = [
         json!({"what": 1}),
-        json!({"messages": [{"role": "narrator"}]}),
+        json!({"messages": [{"role": "narrator", "content": ""}]}),
         good.clone(),
         good,
         chat("c", "d", json!({"id": "x"})),
@@ -269,4 +269,36 @@ fn tau_bench_gives_the_published_figures() {
         .ringers(&format!("import --scenarios '{data}/tau2-airline/tasks.json' --out air"))
         .exits(0);
     project.ringers("-C air check").exits(0).says("50 scenarios");
+}
+
+#[test]
+fn what_a_record_does_not_show_is_neither_a_pass_nor_a_fail() {
+    let checks = "checks = [{ name = 'c', kind = 'claims_backed' }, { name = 'w', kind = 'writes', writes = ['cancelOrder'] }, { name = 'p', kind = 'says', mentions = '{{ caller.phone }}' }]";
+    let project = Project::empty().with("checks/a.toml", checks).with(
+        "in.csv",
+        "call,role,text\nsheet,caller,Hi\nsheet,agent,I have cancelled your order.",
+    );
+    let call = |id, result: &[Value]| {
+        let asks = json!({"role": "assistant", "tool_calls": [{"id": "t", "function": {"name": "cancelOrder"}}]});
+        json!({"id": id, "messages": ([&[asks], result, &[json!({"role": "assistant", "content": "I have cancelled your order."})]].concat())})
+    };
+    let failed = [json!({"role": "tool", "tool_call_id": "t", "content": "Error 500: down"})];
+    project.write(
+        "in",
+        format!("{{\"cut\": 1,\n{}", lines([call("unseen", &[]), call("failed", &failed)])),
+    );
+    project.ringers("import in in.csv --out out").exits(2).says("in:1:");
+    let graded = project.ringers("grade out").about("out");
+    let results = ["unseen", "failed", "sheet"]
+        .map(|id| [0, 1, 2].map(|at| graded.grade(id)["checks"][at]["result"].take()));
+    assert_eq!(
+        json!(results),
+        json!([["n/a", "pass", "n/a"], ["fail", "pass", "n/a"], ["n/a", "n/a", "n/a"]])
+    );
+    import(&project, "call,role,text,first_ms\n1,agent,a,\"2,500\"", "no")
+        .exits(2)
+        .says("`2,500` for first_ms");
+    import(&project, "call,role,text,date\n1,agent,a,03/04/2026", "no")
+        .exits(2)
+        .says("more than one way");
 }

@@ -158,3 +158,22 @@ fn a_webhook_counts_only_if_it_is_signed_fresh_and_new() {
     running.signal("TERM");
     running.wait().exits(130).says("3 calls from production");
 }
+
+#[test]
+fn an_outage_alerts_while_the_judge_has_yet_to_answer() {
+    let stalled = Server::new(|_| {
+        Reply::script(|socket| std::io::copy(socket, &mut std::io::sink()).map(drop))
+    });
+    let check = format!("[[checks]]\nname = 'j'\nkind = 'judge'\nsample = 1\n{POLITE}");
+    let project = Project::empty()
+        .with("ringers.toml", format!("judge.url = '{}'", stalled.url()))
+        .with("checks/a.toml", check);
+    let broken = (0..20).map(|number| json!({"call_id": format!("r{number}"), "call_status": "error", "disconnection_reason": "error_llm_websocket_open"}));
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    let mut running = project.start("monitor", |command| _ = command.stdin(reader));
+    writer.write_all((calls(0..50, "Hello") + &lines(broken)).as_bytes()).unwrap();
+    running.wait_until("the alert", |running| {
+        running.stderr().contains("alert: no-agent-fault") && running.stdout().lines().count() == 70
+    });
+    project.ringers("export runs/monitor --to text").says("Exported 70 calls");
+}

@@ -142,8 +142,7 @@ fn an_interrupted_judge_goes_on_where_it_stopped() {
         running.signal(signal);
         let run = running.wait();
         let run = if let Some(code) = code { run.exits(code) } else { run };
-        let shown =
-            project.ringers(&format!("show {}", run.folder)).says("`ringers grade` applies it");
+        let shown = project.ringers(&format!("show {}", run.folder)).says("; `ringers grade` ");
         assert!(shown.stdout.contains("No verdict can be trusted"));
         let cache = format!("{}/judge.jsonl", run.folder);
         project.write(&cache, project.read(&cache) + r#"{"key": "torn"#);

@@ -80,28 +80,37 @@ impl Rule for ClaimsBacked {
         let custom =
             self.custom.iter().map(|(says, tools)| says.regex(evidence).map(|says| (says, tools)));
         let custom: Vec<_> = custom.collect::<Result<_, _>>()?;
-        let mut backed = None;
+        let (mut backed, mut is_sure) = (None, true);
         for (at, text) in evidence.replies() {
-            let done =
-                || evidence.before(at).filter_map(Event::as_tool).filter(|call| call.succeeded());
+            // Whether some call that `fits` has succeeded, and if so whether we saw it do so.
+            let backing = |fits: &dyn Fn(&ToolCall) -> bool| {
+                let done = evidence
+                    .before(at)
+                    .filter_map(Event::as_tool)
+                    .filter(|call| call.succeeded() && fits(call));
+                done.map(|call| evidence.call.synthetic || call.ok.is_some()).max()
+            };
             let own = custom.iter().filter_map(|(says, tools)| {
-                Some((says.find(text)?.as_str(), done().any(|call| tools.contains(&call.name))))
+                Some((says.find(text)?.as_str(), backing(&|call| tools.contains(&call.name))))
             });
             let usual = custom.is_empty().then(|| claims_in(text)).into_iter().flatten();
-            let usual = usual.map(|claim| {
-                (claim.sentence, done().any(|call| self.backs(call, &claim, evidence)))
-            });
-            for (words, is_backed) in own.chain(usual) {
-                if !is_backed {
+            let usual = usual
+                .map(|claim| (claim.sentence, backing(&|call| self.backs(call, &claim, evidence))));
+            for (words, backing) in own.chain(usual) {
+                let Some(was_seen) = backing else {
                     return Ok(Finding::fail(format!(
                         "the agent said \"{words}\", and no such tool call had succeeded"
                     ))
                     .at(at));
-                }
+                };
+                is_sure &= was_seen;
                 backed.get_or_insert((at, words));
             }
         }
         Ok(match backed {
+            Some(_) if !is_sure => Finding::not_applicable(
+                "the record lacks the result of the tool call behind a claim",
+            ),
             Some((at, words)) => {
                 evidence.if_whole(Finding::pass(format!("a tool call backs \"{words}\"")).at(at))
             }

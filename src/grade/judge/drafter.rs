@@ -79,8 +79,21 @@ fn first_object<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     let mut starts = text.match_indices('{').take(MOST_STARTS);
     let object = starts
         .find_map(|(at, _)| Deserializer::from_str(&text[at..]).into_iter::<Value>().next()?.ok());
-    serde_json::from_value(object.ok_or("it held no JSON object")?)
-        .map_err(|error| error.to_string())
+    let mut object = object.ok_or("it held no JSON object")?;
+    drop_nulls(&mut object);
+    serde_json::from_value(object).map_err(|error| error.to_string())
+}
+
+/// Models write null for a field that they leave out.
+fn drop_nulls(json: &mut Value) {
+    match json {
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        _ => {}
+    }
 }
 
 /// One that servers take as strict: every field is required, and there is no other.

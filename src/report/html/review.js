@@ -133,7 +133,8 @@ const KEYS = {
 document.addEventListener("keydown", (event) => {
   const action = KEYS[event.key];
   const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
-  if (!action || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  const isPlaying = event.target instanceof HTMLAudioElement && event.key.startsWith("Arrow");
+  if (!action || isTyping || isPlaying || event.ctrlKey || event.metaKey || event.altKey) return;
   if (viewer.open) event.preventDefault();
   // A key held down would label calls that nobody has read.
   if (!event.repeat || !"adp".includes(event.key)) enqueue(() => (viewer.open || event.key === "j") && action());

@@ -183,8 +183,9 @@ function eventView(event, longest, failed, look) {
   if (typeof event.first_ms === "number") {
     const total = event.total_ms ?? event.first_ms;
     const style = `width: ${(total / longest) * 45}%; --first: ${(event.first_ms / (total || 1)) * 100}%`;
-    const raw = event.sound?.raw_ms ? `${duration(event.sound.raw_ms)} mouth to ear; less tool time, ` : "";
-    const label = `${raw}${duration(event.first_ms)} to first words, ${duration(total)} in all`;
+    const [first, raw] = [duration(event.first_ms), event.sound?.raw_ms && duration(event.sound.raw_ms)];
+    const untilSound = raw === first ? `${raw} mouth to ear` : `${raw} mouth to ear, ${first} without tools`;
+    const label = `${raw ? untilSound : `${first} to first words`}, ${duration(total)} in all`;
     body.append(make("div", { class: "timing" }, make("i", { style }), make("small", {}, label)));
   }
   body.append(...failed.map((check) => make("span", { class: "flag" }, make("b", {}, `✕ ${check.name}: `), check.reason)));
@@ -291,7 +292,8 @@ viewer.addEventListener("close", () => {
   viewer.querySelectorAll("audio").forEach((audio) => audio.pause());
   if (location.hash.startsWith("#call=")) history.pushState(null, "", location.pathname + location.search);
 });
-viewer.addEventListener("keydown", ({ key }) => {
+viewer.addEventListener("keydown", ({ key, target }) => {
+  if (target instanceof HTMLAudioElement) return;
   const arrow = { ArrowLeft: "←", ArrowRight: "→" }[key];
   if (arrow) [...viewer.querySelectorAll("a")].find((link) => link.text.includes(arrow))?.click();
 });

@@ -17,7 +17,7 @@ use super::export::is_sound;
 use super::{Stop, note};
 use crate::exchange::redaction::Redactor;
 use crate::grade::{Drafter, Grading};
-use crate::record::{Call, Grade, RunFolder};
+use crate::record::{Call, Grade, Identity, RunFolder};
 use crate::report::sitting_text;
 use crate::seed::Seed;
 
@@ -65,6 +65,17 @@ pub(super) async fn draft_goal(
 }
 
 fn prose(text: String, what: &str) -> Result<String, String> {
+    let is_stray = |tag: &str| {
+        !Identity::FIELDS.iter().any(|field| {
+            tag.trim_start().strip_prefix("caller.").is_some_and(|rest| rest.starts_with(field))
+        })
+    };
+    if text.split("{{").skip(1).any(|tag| tag.contains("caller") && is_stray(tag)) {
+        return Err(format!(
+            "{what} has an unknown tag; the fields of `caller` are {}",
+            Identity::FIELDS.join(", ")
+        ));
+    }
     match text.trim().len() {
         ..8 => Err(format!("{what} says nothing")),
         8..=LONGEST_TEXT => Ok(text),

@@ -79,10 +79,10 @@ pub async fn suggest(context: &Context, run: &Path, most: usize) -> Result<Exit,
         .collect();
     let shown = varied(&calls);
     let mut redactor = Redactor::of(shown.iter().map(|(call, _)| call));
-    let prompt = manifest
-        .briefing()
-        .prompt
-        .map(|prompt| redactor.scrub(&prompt[..prompt.floor_char_boundary(LONGEST_PROMPT)]));
+    let prompt = manifest.briefing().prompt.map(|prompt| {
+        redactor.study(&prompt);
+        redactor.scrub(&prompt[..prompt.floor_char_boundary(LONGEST_PROMPT)])
+    });
     let shown = shown.iter().map(|(call, grade)| json!({"verdict": grade.verdict, "messages": Redactor::of([call]).dialogue(call, true)}));
     let material = json!({"prompt": prompt, "tools": tools, "existing_checks": existing, "calls": shown.collect::<Value>()});
     let form = json!({"checks": [{"name": "a few words", "why": "one sentence", "kind": "a kind", "tool": "", "after": "", "text": "", "applies_when": "", "confidence": 0.5}]});

@@ -1,7 +1,9 @@
 //! `ringers monitor`. A call is put on disk first, and graded afterwards, so that no sender waits on the judge.
 
+mod alarm;
+mod grader;
 mod intake;
-mod watch;
+mod record;
 
 use std::cell::RefCell;
 use std::net::SocketAddr;
@@ -9,34 +11,26 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use alarm::{Alarm, Pace};
+use futures_util::future::join_all;
 use intake::Delivery;
-use jiff::Timestamp;
+use record::Record;
 use tokio::sync::mpsc;
 use url::Url;
-use watch::Watch;
 
-use super::ledger::Ledger;
-use super::recorder::mask;
 use super::signals::Signals;
 use super::writing::Drafts;
-use super::{Context, Exit, Stop, warned};
+use super::{Context, Exit, Stop, note, warned};
 use crate::grade::Grading;
 use crate::http::HTTP;
 use crate::project::{Outline, Overlays};
-use crate::record::{Call, FolderError, Invocation, Journal, Manifest, RunFolder, RunState, Verb};
+use crate::record::{Call, FolderError, Invocation, RunState, Verb};
 use crate::settings::Purpose;
 
 const USUAL_SAMPLE: &str = "judge.sample=0.1";
 const BATCH: usize = 256;
-/// Calls that may wait for their grades before senders are made to wait too.
+/// Calls that may wait for a stage before senders are made to wait too.
 const BACKLOG: usize = 10_000;
-
-/// What the two stages share. Neither holds it across a wait.
-struct Record {
-    folder: RunFolder,
-    journal: Journal,
-    ledger: Ledger,
-}
 
 pub async fn monitor(
     context: &Context,
@@ -54,32 +48,53 @@ pub async fn monitor(
     let mut signals = Signals::catch().map_err(Stop::no_verdict)?;
     let ((sender, deliveries), unread) = (mpsc::channel(BATCH), Arc::<AtomicU64>::default());
     let invocation = Invocation { verb: Verb::Monitor, set, ..context.invocation() };
-    let record =
-        RefCell::new(open(out.unwrap_or_else(|| context.dir.join("runs/monitor")), invocation)?);
-    let (mut watch, ungraded) = Watch::resume(&grading, &record, settings.margin, alert_url)?;
+    let alarm = Alarm::new(&grading, settings.margin, alert_url);
+    let (record, ungraded) = Record::open(
+        out.unwrap_or_else(|| context.dir.join("runs/monitor")),
+        invocation,
+        &grading,
+        &alarm,
+    )?;
+    // The stages share it, and none holds it across a wait.
+    let record = RefCell::new(record);
     if let Some(address) = listen {
         intake::serve(address, settings.senders, sender.clone())?;
     }
     let receipts = listen.is_none().then(|| intake::read_stdin(sender, unread.clone()));
 
-    let (to_grade, recorded) = mpsc::channel(BACKLOG);
-    let both = async {
+    let ((to_weigh, stored), (to_grade, weighed)) =
+        (mpsc::channel(BACKLOG), mpsc::channel(BACKLOG));
+    let stages = async {
         tokio::try_join!(
-            take(deliveries, &record, &grading, to_grade),
-            watch.grade(ungraded, recorded)
+            store((ungraded, deliveries), &record, &grading, to_weigh),
+            weigh(stored, &record, (&grading, &alarm), to_grade),
+            grader::grade(weighed, &record, &grading, &alarm),
         )
     };
-    let was_interrupted = tokio::select! {
-        done = both => done.map(|_| false).map_err(|error| Stop::no_verdict(format!("calls cannot be recorded: {error}")))?,
-        () = signals.next() => true,
+    let ended = tokio::select! {
+        done = stages => done.map(|_| false),
+        error = grader::keep_report_fresh(&record) => Err(error),
+        () = signals.next() => Ok(true),
     };
+    let was_interrupted =
+        ended.map_err(|error| Stop::no_verdict(format!("calls cannot be recorded: {error}")))?;
     if let Some(receipts) = receipts.filter(|_| !was_interrupted) {
         _ = receipts.join();
     }
-    record.borrow_mut().ledger.manifest.state = RunState::Finished;
-    let summary = watch.finish().await?;
-    let Record { folder, ledger, .. } = &*record.borrow();
-    Context { is_emitting: true, ..context.clone() }.conclude(folder, &ledger.manifest, &summary);
+    join_all(grading.graders().map(|grader| grader.dismiss())).await;
+    let mut record = record.into_inner();
+    record.ledger.manifest.state = RunState::Finished;
+    let summary = record.report()?;
+    Context { is_emitting: true, ..context.clone() }.conclude(
+        &record.folder,
+        &record.ledger.manifest,
+        &summary,
+    );
+    if was_interrupted {
+        note(
+            "Any call that is recorded and not counted here is graded when `monitor` starts again.",
+        );
+    }
     Ok(match (was_interrupted, unread.load(Relaxed)) {
         (true, _) => Exit::Interrupted,
         (_, 1..) => Exit::BadInput,
@@ -111,72 +126,34 @@ fn load(context: &Context) -> Result<(Outline, Vec<String>), Stop> {
     Ok((outline, set))
 }
 
-/// The journal is a draft, into which what the folder holds has yet to be copied.
-fn open(path: PathBuf, invocation: Invocation) -> Result<Record, Stop> {
-    if RunFolder::check_free(&path).is_ok() {
-        RunFolder::create(&path, &Manifest::unplanned(invocation.clone(), "production".into()))?;
-    }
-    let folder = RunFolder::open(&path)?;
-    let manifest = folder.manifest()?;
-    if !manifest.is_imported() {
-        return Err(Stop::bad_input(format!(
-            "{} holds test calls, to which production calls are never added; choose another folder",
-            path.display()
-        )));
-    }
-    let ledger = Ledger::new(Manifest { invocation, state: RunState::Running, ..manifest });
-    Ok(Record { journal: folder.rewrite()?, folder, ledger })
-}
-
-async fn take(
-    mut deliveries: mpsc::Receiver<Delivery>,
+async fn store(
+    (mut calls, mut deliveries): (Vec<Call>, mpsc::Receiver<Delivery>),
     record: &RefCell<Record>,
     grading: &Grading,
-    to_grade: mpsc::Sender<Call>,
+    next: mpsc::Sender<Call>,
 ) -> Result<(), FolderError> {
     let mut batch = Vec::new();
-    while deliveries.recv_many(&mut batch, BATCH).await > 0 {
-        let calls = record.borrow_mut().store(&mut batch, grading)?;
+    loop {
         for call in calls {
-            _ = to_grade.send(call).await;
+            _ = next.send(call).await;
         }
+        if deliveries.recv_many(&mut batch, BATCH).await == 0 {
+            return Ok(());
+        }
+        calls = record.borrow_mut().store(&mut batch, grading)?;
     }
-    Ok(())
 }
 
-impl Record {
-    /// Gives the calls that are new. Every sender has its receipt by then.
-    fn store(
-        &mut self,
-        batch: &mut Vec<Delivery>,
-        grading: &Grading,
-    ) -> Result<Vec<Call>, FolderError> {
-        let (mut calls, mut receipts) = (Vec::new(), Vec::new());
-        for Delivery { mut incoming, receipt } in batch.drain(..) {
-            let id = incoming.call.id.clone();
-            incoming.call.began.get_or_insert_with(Timestamp::now);
-            mask(&mut incoming.call, &grading.secrets);
-            let admitted =
-                (!incoming.call.synthetic).then(|| self.ledger.admit(incoming)).transpose();
-            let outcome = admitted.map(|admitted| match admitted {
-                None => (id, "synthetic"),
-                Some(None) => (id, "repeat"),
-                Some(Some(call)) => (calls.push_mut(call).id.clone(), "recorded"),
-            });
-            receipts.push((receipt, outcome));
-        }
-        self.save_manifest(grading)?;
-        calls.iter().try_for_each(|call| self.journal.append_call(call))?;
-        self.journal.sync()?;
-        receipts.into_iter().for_each(|(receipt, outcome)| _ = receipt.send(outcome));
-        Ok(calls)
+async fn weigh(
+    mut stored: mpsc::Receiver<Call>,
+    record: &RefCell<Record>,
+    (grading, alarm): (&Grading, &Alarm<'_>),
+    next: mpsc::Sender<Call>,
+) -> Result<(), FolderError> {
+    while let Some(call) = stored.recv().await {
+        let grade = grading.checks(&call.scenario).grade_exactly(&grading.as_declared(&call));
+        alarm.weigh((&call, &grade), Pace::Exact, record).await?;
+        _ = next.send(call).await;
     }
-
-    fn save_manifest(&mut self, grading: &Grading) -> Result<(), FolderError> {
-        if std::mem::take(&mut self.ledger.is_amended) {
-            grading.sign(&mut self.ledger.manifest);
-            self.folder.write_manifest(&self.ledger.manifest)?;
-        }
-        Ok(())
-    }
+    Ok(())
 }

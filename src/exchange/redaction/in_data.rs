@@ -1,0 +1,90 @@
+//! Finds personal details in tool traffic and variables, by the keys that they are under.
+
+use serde_json::{Map, Value};
+
+use super::in_speech::{in_statement, shapes_in};
+use super::{CREDENTIAL, Detail, IDENTITY_NUMBER, SECURITY_CODE};
+use crate::settings::bare_title;
+use crate::spoken::plain;
+use crate::tools::has_part;
+
+/// What a record of a person is called, and what only such a record holds.
+const PEOPLE: &str = "customer caller user client contact patient passenger member guest holder owner person profile account lead";
+const CONTACT: &str = "phone email birth dob";
+const PLACES: &str = "address billing shipping";
+/// Each field, the keys that are it, and the parts of keys that are. The first that fits counts.
+const KEYS: [(&str, &str, &str); 12] = [
+    (
+        IDENTITY_NUMBER,
+        "sin nin tin",
+        "ssn socialsec taxid nationalid passport license licence iban routingn",
+    ),
+    (SECURITY_CODE, "pin", "cvv cvc securitycode"),
+    (CREDENTIAL, "token", "password passcode apikey secret accesstoken authtoken"),
+    ("first_name", "", "firstname givenname forename"),
+    ("last_name", "", "lastname surname familyname"),
+    (
+        "name",
+        "customer caller",
+        "fullname customername callername username clientname contactname patientname passengername guestname holdername",
+    ),
+    ("email", "", "email"),
+    ("phone", "tel cell", "phone mobile callerid callbacknumber"),
+    ("birth_date", "dob born", "birth"),
+    ("zip", "", "zip postal postcode"),
+    ("street", "", "street address"),
+    (
+        "account",
+        "account",
+        "accountn accountid customerid customern userid clientid patientid memberid membern policyn",
+    ),
+];
+
+/// `owner` is the key that `json` is under, or the name of its tool.
+pub fn in_data(json: &Value, owner: &str, found: &mut Vec<Detail>) {
+    match json {
+        Value::Object(fields) => in_fields(fields, owner, found),
+        Value::Array(items) => items.iter().for_each(|item| in_data(item, owner, found)),
+        Value::String(text) => in_statement(text, "", found),
+        _ => {}
+    }
+}
+
+pub fn in_fields(fields: &Map<String, Value>, owner: &str, found: &mut Vec<Detail>) {
+    let has_key = |parts| fields.keys().any(|key| has_part(key, parts));
+    let (is_person, is_place) = (
+        has_part(owner, PEOPLE) || has_key(CONTACT),
+        has_part(owner, PLACES) || has_key("zip postal street"),
+    );
+    let is_name =
+        has_part(owner, "name") || ["first", "last"].iter().all(|key| fields.contains_key(*key));
+    for (key, value) in fields {
+        shapes_in(key, found);
+        let key = bare_title(key);
+        let field = match &*key {
+            "name" if is_person => Some("name"),
+            "id" if is_person => Some("account"),
+            "first" | "given" if is_name => Some("first_name"),
+            "last" | "family" if is_name => Some("last_name"),
+            "city" | "town" if is_person || is_place => Some("city"),
+            "line1" | "line2" | "line" if is_place => Some("street"),
+            // A kind of thing, such as `phone_type`, is not the thing.
+            _ if has_part(&key, "type status verified label opt") => None,
+            _ => KEYS
+                .iter()
+                .find(|(_, whole, parts)| {
+                    whole.split_whitespace().any(|own| own == key) || has_part(&key, parts)
+                })
+                .map(|(field, ..)| *field),
+        };
+        let leaves = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter();
+        for (field, text) in leaves
+            .filter(|leaf| leaf.is_string() || leaf.is_number())
+            .filter_map(|leaf| Some((field?, plain(leaf))))
+        {
+            let is_code = field == "name" && text.contains(|c: char| c.is_ascii_digit());
+            found.push((if is_code { "account" } else { field }, text.into()));
+        }
+        in_data(value, &key, found);
+    }
+}

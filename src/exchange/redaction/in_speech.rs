@@ -1,0 +1,219 @@
+//! Finds personal details in what was said: by their shape, by the words before them, or by what was asked.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Detail, IDENTITY_NUMBER, SECURITY_CODE};
+use crate::spoken::{Spoken, dates};
+use crate::tools::has_part;
+
+const LONGEST_BARE_ANSWER: usize = 8;
+const LONGEST_NAME: usize = 4;
+/// Bytes before a number in which a word may say what it is.
+const CUE_REACH: usize = 32;
+/// What may come before a name, and what ends one.
+const LEAD_INS: &str =
+    "ah dr er hello hey hi it's its miss mr mrs ms oh ok okay prof so sure uh um well yeah yes";
+const NOT_NAMES: &str = "a about again all also an and at back because but calling cancel correct customer first for from full good great here i i'll i'm in \
+incorrect is it just last madam misspelled my name never no not now of on or please really right service sir so sorry speaking spelled still support thank thanks that \
+that's the there this to today tomorrow too urgent very we what why with wrong you your monday tuesday wednesday thursday friday saturday sunday";
+/// What a number is, by the last of these that comes before it. An empty field is no detail.
+const NUMBER_CUES: [(&str, &str); 6] = [
+    (IDENTITY_NUMBER, "social ssn passport iban"),
+    (SECURITY_CODE, "cvv cvc security"),
+    ("zip", "zip postal"),
+    ("account", "account member policy customer user cuenta"),
+    ("phone", "phone call reach mobile cell teléfono"),
+    (
+        "",
+        "order ticket confirmation invoice tracking reference booking reservation flight ending $",
+    ),
+];
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("valid pattern")
+}
+
+/// What has a shape of its own, whoever says it.
+pub fn shapes_in(text: &str, found: &mut Vec<Detail>) {
+    static SHAPES: LazyLock<[(&str, Regex); 8]> = LazyLock::new(|| {
+        [
+            ("email", r"(?i)[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\b\w+(?: (?:dot|underscore) \w+)* at \w+(?:(?: dot \w+)+|\.(?:com|org|net|edu)\b)"),
+            ("phone", r"(?:\+\d{1,3}[ .-]?)?\(?\b\d{3}\)?[ .-]\d{3}[ .-]\d{4}\b|\+\d[\d -]{7,15}\d"),
+            ("street", r"\b\d{1,6}[A-Za-z]? (?:[A-Z\d][\w.'-]* ){1,3}(?:Street|St|Avenue|Ave|Road|Rd|Drive|Dr|Lane|Ln|Boulevard|Blvd|Court|Ct|Way|Place|Pl|Terrace|Circle|Parkway|Highway)\b(?:\.?, [A-Z][a-z]+(?: [A-Z][a-z]+)?(?:,? (?:[A-Z]{2} )?\d{5}\b|\b))?"),
+            ("street", r"\b\d{1,6} (?:[a-z]+ ){1,2}(?:street|avenue|road|lane|boulevard)\b"),
+            ("street", r"(?i:live at|address is) (\d+[^.!?]*?)(?: and |[.!?]|$)"),
+            ("zip", r"\b(?:[A-Z]\d[A-Z] \d[A-Z]\d|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2})\b"),
+            (IDENTITY_NUMBER, r"\b\d{3}[- ]\d\d[- ]\d{4}\b"),
+            (SECURITY_CODE, r"(?i)\bexp(?:ir\w*)?(?: date)?(?: is|:)? (\d\d?/\d\d(?:\d\d)?)\b"),
+        ]
+        .map(|(field, shape)| (field, pattern(shape)))
+    });
+    for (field, shape) in &*SHAPES {
+        found.extend(
+            shape
+                .captures_iter(text)
+                .map(|all| (*field, all.get(1).unwrap_or(all.get_match()).as_str().into())),
+        );
+    }
+}
+
+/// What the agent calls the customer.
+pub fn in_reply(text: &str, found: &mut Vec<Detail>) {
+    static ADDRESSED: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"\b(?:Hi|Hello|Hey|Thanks|Thank you|Sure|Okay|Sorry|Goodbye|Welcome back),? ((?:(?:Mr|Mrs|Ms|Dr)\.? )?\p{Lu}[\p{L}'’-]+(?: \p{Lu}[\p{L}'’-]+)?)(?:[.,!?]|$)",
+        )
+    });
+    shapes_in(text, found);
+    found.extend(ADDRESSED.captures_iter(text).filter_map(|all| name_in(&all[1])));
+}
+
+/// What is given under a label, or in answer to `asked`, which is in lower case.
+pub fn in_statement(text: &str, asked: &str, found: &mut Vec<Detail>) {
+    let question =
+        asked.trim_end_matches(['?', '.', ' ']).rsplit(['?', '.', '\n']).next().unwrap_or_default();
+    let is_short = text.split_whitespace().count() <= LONGEST_BARE_ANSWER;
+    if has_part(question, "email") && is_short && (text.contains(" at ") || text.contains('@')) {
+        found.push(("email", without_lead_ins(text).trim_end_matches('.').into()));
+    }
+    let starts_with_number =
+        || Spoken::new(without_lead_ins(text)).letters().starts_with(|c: char| c.is_ascii_digit());
+    if has_part(question, "address")
+        && !has_part(question, "email")
+        && text.contains(char::is_alphabetic)
+        && starts_with_number()
+    {
+        found.push((
+            "street",
+            without_lead_ins(text).split(['.', '!', '?']).next().unwrap_or_default().into(),
+        ));
+    }
+    shapes_in(text, found);
+    names_in(text, question, found);
+    if has_part(text, "birth born dob nacimiento") || has_part(asked, "birth born dob nacimiento") {
+        let dated = dates::placed(text).filter(|(_, date)| date.in_the_past().is_some());
+        found.extend(dated.map(|(span, _)| ("birth_date", text[span].into())));
+    }
+    numbers_in(text, question, found);
+}
+
+fn is_among(word: &str, list: &str) -> bool {
+    let word = word.trim_matches(|c: char| !c.is_alphanumeric()).replace('’', "'");
+    list.split_whitespace().any(|other| word.eq_ignore_ascii_case(other))
+}
+
+fn without_lead_ins(text: &str) -> &str {
+    let skipped = text
+        .split_inclusive(' ')
+        .take_while(|word| word.trim().is_empty() || is_among(word, LEAD_INS));
+    &text[skipped.map(str::len).sum()..]
+}
+
+/// The name with which `words` begin, if they do.
+fn name_in(words: &str) -> Option<Detail> {
+    let clause = without_lead_ins(words).split([',', '.', '!', '?', ';', '\n']).next()?;
+    let is_name =
+        |word: &&str| !is_among(word, NOT_NAMES) && !word.contains(|c: char| c.is_ascii_digit());
+    let mut name: Vec<_> =
+        clause.split_whitespace().take_while(is_name).take(LONGEST_NAME).collect();
+    // Where there are capitals, a name ends with one. Where there are none, it is taken to be two words.
+    name.truncate(
+        name.iter()
+            .rposition(|word| word.starts_with(char::is_uppercase))
+            .map_or(2, |last| last + 1),
+    );
+    Some((if name.len() == 1 { "first_name" } else { "name" }, name.join(" ")))
+        .filter(|_| !name.is_empty())
+}
+
+fn names_in(text: &str, question: &str, found: &mut Vec<Detail>) {
+    static SURE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)\b(?:(?:my|the|her|his|first|last|full) name(?: on (?:the|my) \w+)?(?: is|'s|’s|:)|me llamo|mi nombre es) ",
+        )
+    });
+    static LIKELY: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)\b(?:this is|i am|i'm|i’m|it's|it’s|soy|customer:?|patient:?|(?:talking|speaking) (?:to|with)) ",
+        )
+    });
+    static SIGNED: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(\p{Lu}[\p{L}'’-]+ \p{Lu}[\p{L}'’-]+) (?:here|speaking|calling)\b")
+    });
+    found.extend(SURE.find_iter(text).filter_map(|cue| name_in(&text[cue.end()..])));
+    found.extend(SIGNED.captures_iter(text).filter_map(|all| name_in(&all[1])));
+    let is_proper = |name: &str| {
+        name.starts_with(char::is_uppercase)
+            && name.contains(char::is_lowercase)
+            && !name.split(' ').next().is_some_and(|first| first.ends_with("ing"))
+    };
+    for (field, name) in LIKELY.find_iter(text).filter_map(|cue| name_in(&text[cue.end()..])) {
+        // With no capital it may be any word, unless it turns out to be what the customer is called.
+        found.push((if is_proper(&name) { field } else { MAYBE_NAME }, name));
+    }
+    if ["your name", "first name", "last name", "full name", "speaking", "nombre"]
+        .iter()
+        .any(|cue| question.contains(cue))
+    {
+        let bare = name_in(text).filter(|(_, name)| {
+            let rest = without_lead_ins(text).get(name.len()..).unwrap_or_default();
+            !rest.starts_with(' ') || (name.contains(' ') && is_proper(name))
+        });
+        found.extend(bare);
+    }
+}
+
+pub const MAYBE_NAME: &str = "maybe";
+
+/// The field that the last cue in `words` points to.
+fn cue_in(words: &str) -> Option<&'static str> {
+    let words = words.to_lowercase();
+    let places = NUMBER_CUES.iter().flat_map(|(field, cues)| {
+        cues.split(' ').filter_map(|cue| Some((words.rfind(cue)?, *field)))
+    });
+    places.max().map(|(_, field)| field)
+}
+
+/// Runs of digits, written or spoken, and codes that have letters too. A date is neither.
+fn numbers_in(text: &str, question: &str, found: &mut Vec<Detail>) {
+    static CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w-]*\d[\w-]*"));
+    let cue_at = |start: usize| {
+        cue_in(&text[text.floor_char_boundary(start.saturating_sub(CUE_REACH))..start])
+            .or_else(|| cue_in(question))
+    };
+    for code in CODE
+        .find_iter(text)
+        .filter(|code| code.len() > 4 && code.as_str().contains(char::is_alphabetic))
+    {
+        found.extend(
+            cue_at(code.start())
+                .filter(|field| ["account", IDENTITY_NUMBER].contains(field))
+                .map(|field| (field, code.as_str().into())),
+        );
+    }
+    let (spoken, dates) =
+        (Spoken::new(text), Vec::from_iter(dates::placed(text).map(|(span, _)| span)));
+    let is_number = |(word, span): &(&str, Range<usize>)| {
+        word.bytes().all(|byte| byte.is_ascii_digit())
+            && !dates.iter().any(|date| date.contains(&span.start))
+    };
+    for run in
+        Vec::from_iter(spoken.words()).split(|word| !is_number(word)).filter(|run| !run.is_empty())
+    {
+        let digits: String = run.iter().map(|(digits, _)| *digits).collect();
+        let field = match (cue_at(run[0].1.start), digits.len()) {
+            (Some(""), _) => continue,
+            (Some(SECURITY_CODE), 3 | 4) => SECURITY_CODE,
+            (Some(IDENTITY_NUMBER), 4..) => IDENTITY_NUMBER,
+            (Some("account"), 5..) if !text[..run[0].1.start].ends_with(['-', '_']) => "account",
+            (Some("phone"), 7..=13) | (_, 10 | 11) => "phone",
+            (Some("zip"), 5) => "zip",
+            (None, 5) if has_part(question, "address") => "zip",
+            _ => continue,
+        };
+        found.push((field, digits));
+    }
+}
