@@ -57,7 +57,7 @@ class Receptionist(FrameProcessor):
             await self.push_frame(part)
 
     async def answer(self, heard: str) -> str:
-        if re.search("account|leak|broken", heard):
+        if re.search("look|account|leak|broken", heard):
             return lines.FOUND.format(day=await self.find_customer(heard))
         if "price" in heard:
             return lines.PRICES

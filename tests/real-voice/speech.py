@@ -12,12 +12,14 @@ import soxr
 import uvicorn
 from fastapi import FastAPI, Response, UploadFile
 from faster_whisper import WhisperModel
-from piper import PiperVoice
+from piper import PiperVoice, SynthesisConfig
 
 RATE = 24_000
 WHISPER_RATE = 16_000
 # Pipecat accepts only OpenAI's names for voices.
 VOICES = {"onyx": "john", "nova": "ljspeech"}
+# Otherwise Piper says a line differently each time, and Whisper mishears some of them.
+STEADY = SynthesisConfig(noise_scale=0.0, noise_w_scale=0.0)
 
 
 class Speech:
@@ -34,7 +36,9 @@ class Speech:
 
     def speak(self, request: dict[str, Any]) -> Response:
         voice = self.voices[request["voice"]]
-        sentences = [chunk.audio_int16_array for chunk in voice.synthesize(request["input"])]
+        sentences = [
+            chunk.audio_int16_array for chunk in voice.synthesize(request["input"], STEADY)
+        ]
         samples = np.concatenate([np.zeros(1, np.int16), *sentences])
         pcm = soxr.resample(samples, voice.config.sample_rate, RATE).tobytes()
         if request["response_format"] == "pcm":

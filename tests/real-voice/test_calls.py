@@ -75,7 +75,7 @@ class SpokenCalls(unittest.TestCase):
             self.assertFalse(call.fields.get("faults"), name)
 
     def test_each_tool_call_lands_in_its_own_call(self) -> None:
-        for name, word in ("clear", "broken"), ("interrupts", "account"), ("noisy", "leak"):
+        for name, word in ("clear", "broken"), ("interrupts", "look"), ("noisy", "leak"):
             with self.subTest(name):
                 [tool] = calls()[name].events("tool")
                 self.assertIn(word, tool["args"]["heard"])
