@@ -10,7 +10,19 @@ from pathlib import Path
 from . import machine, programs
 from .bench import Bench
 from .errors import BenchError
-from .parts import capacity, exchange, latency, protocols, scale, sockets, stall, throughput, voice
+from .parts import (
+    capacity,
+    exchange,
+    latency,
+    protocols,
+    scale,
+    soak,
+    sockets,
+    stall,
+    start,
+    throughput,
+    voice,
+)
 from .tools import K6, Locust, Ringers, Tool
 
 # Each part, and the tools that it measures.
@@ -23,6 +35,8 @@ PARTS: dict[str, tuple[Callable[[Bench], str], set[str]]] = {
     "scale": (scale.measure, {"ringers"}),
     "stall": (stall.measure, {"ringers"}),
     "capacity": (capacity.measure, {"ringers"}),
+    "start": (start.measure, {"ringers", "k6"}),
+    "soak": (soak.measure, {"ringers"}),
     "voice": (voice.measure, {"ringers"}),
     "exchange": (exchange.measure, {"ringers"}),
 }
