@@ -1,7 +1,10 @@
 //! Ringers sends simulated customers to a customer-service agent, answers its tool calls from
 //! mocks, blocks its writes, and records and grades every call.
 //!
-//! [`record`] reads the run folders that the `ringers` command writes.
+//! - [`record`] reads the run folders that the `ringers` command writes.
+//! - [`add_protocol`] and [`add_check`] extend it, and [`cli::run`] then runs any command.
+//!
+//! `docs/examples/own_ringers/` is a program that adds one of each.
 
 mod agent;
 mod call;
@@ -25,4 +28,5 @@ mod tools;
 mod voice;
 mod workflow;
 
-pub use agent::{Line, LineEvent, Signal};
+pub use agent::{CustomProtocol, Dialled, Line, LineEvent, Opening, Signal, add_protocol};
+pub use grade::{CustomCheck, add_check};

@@ -11,6 +11,7 @@ use crate::record::{Audio, Fault, FaultKind, Party, Tokens};
 use crate::spoken::unwrapped;
 use crate::voice::{Clip, Mouth, Speech, Tape};
 
+/// A line that has just been opened.
 pub struct Dialled {
     pub line: Box<dyn Line>,
     pub opening: Opening,
@@ -24,7 +25,9 @@ pub enum Opening {
     Greeting,
 }
 
+/// One call to an agent. Ringers sends it signals and polls it for events, and drops it when the call is over.
 pub trait Line: Send {
+    /// Must not block.
     fn send(&mut self, signal: Signal);
 
     /// The next event, stamped with when it was received.
@@ -35,7 +38,8 @@ pub trait Line: Send {
         Vec::new()
     }
 
-    /// Only for a [spoken](super::Protocol::is_spoken) protocol.
+    /// Only for a spoken protocol.
+    #[doc(hidden)]
     fn spoken(&mut self) -> Option<&mut dyn SpokenLine> {
         None
     }
@@ -71,6 +75,8 @@ pub enum Heard {
     Prompted,
 }
 
+/// What the caller's side does.
+#[non_exhaustive]
 pub enum Signal<'a> {
     Say(&'a str),
     /// Stop the reply in progress. None of its events follow, but for the tokens that it used.
@@ -88,6 +94,8 @@ pub enum Signal<'a> {
     HangUp,
 }
 
+/// What the agent's side does. A turn is any speech and tool calls, then [`Self::TurnEnded`].
+#[non_exhaustive]
 pub enum LineEvent {
     /// What we last sent has left this machine. Time before that is ours, not the agent's.
     Delivered,
@@ -96,6 +104,7 @@ pub enum LineEvent {
     Retracted(usize),
     /// Words of a reply that the caller cut off, which it does not hear.
     Unheard(String),
+    #[doc(hidden)]
     Heard(Heard),
     TurnEnded,
     /// The agent has nothing to say for now, and owes nothing.

@@ -1,6 +1,7 @@
 //! The agent under test: one file per protocol, behind [`Protocol`] and [`Line`].
 
 mod chat;
+mod custom;
 mod elevenlabs;
 mod endpoint;
 mod http;
@@ -17,6 +18,7 @@ mod websocket;
 
 use std::time::Duration;
 
+pub use custom::{CustomProtocol, add_protocol};
 use futures_util::future::BoxFuture;
 pub use line::{Dialled, Heard, Line, LineEvent, Opening, Signal, SpokenLine};
 use strum::{EnumString, VariantNames};
@@ -123,10 +125,11 @@ impl Agent {
     }
 
     pub fn read(table: &mut Table, names: &Names, tools: &Definitions) -> Option<Self> {
-        let known = PROTOCOLS.map(|(name, _)| name);
+        let protocols = [&PROTOCOLS[..], &custom::added()].concat();
+        let known = protocols.iter().map(|(name, _)| *name);
         let named = table.read("protocol", |protocol| protocol.name_among("protocol", known));
         // The first stands in for a missing or misspelt one, so that the other keys are still checked.
-        let (name, read) = PROTOCOLS
+        let (name, read) = protocols
             .iter()
             .find(|(name, _)| Some(*name) == named.as_deref())
             .unwrap_or(&PROTOCOLS[0]);
@@ -141,7 +144,8 @@ impl Agent {
             table.read("timeout", Setting::duration).unwrap_or(TIMEOUT),
             table.read("price", read_price),
         );
-        let (protocol, way) = (read(table, &setup), table.need("tools", TOOLS_HELP)?);
+        let way = table.need("tools", TOOLS_HELP);
+        let (protocol, way) = (read(table, &setup), way?);
         let (routing, protocol) = (way.choice("way for tools to reach us,")?, protocol?);
         if routing == Routing::Inline && !protocol.hands_back_tools() {
             return way.reject(

@@ -11,7 +11,8 @@ use crate::record::{Call, Fault, FaultKind, Party, RunFolder};
 use crate::template::Scope;
 use crate::voice::{Clip, Conditions, Speech, Tape, Voice, wav};
 
-const MURMUR: &str = "Mm-hm.";
+/// Some voices spell "mm-hm" out.
+const MURMUR: &str = "Uh-huh.";
 const HABITUAL_MURMUR: Duration = Duration::from_millis(1500);
 
 pub struct Studio {

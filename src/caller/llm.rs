@@ -180,7 +180,7 @@ fn sound_of(wording: &str) -> Option<String> {
 pub fn split_marker(mut text: String) -> Utterance {
     static MARKER: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
-            r"[ \t]*[*`\\]*(?:[\[<(]+ ?(?i-u:end\\?[_ -]?call) ?\\?[\]>)]+|\[?END\\?_CALL)[*`]*",
+            r"[ \t]*[*`\\]*(?:[\[<(［【]+ ?(?i-u:end\\?[_ -]?call) ?\\?[\]>)］】]+|\[?END\\?_CALL)[*`]*",
         )
         .expect("valid pattern")
     });

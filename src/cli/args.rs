@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use http::{HeaderName, HeaderValue};
 
-use super::exchange::{ExportArgs, ImportArgs, SynthesizeArgs, parse_header};
+use super::exchange::{ExportArgs, HeaderParser, ImportArgs, SynthesizeArgs};
 use super::placing::{CapacityArgs, LimitArgs, MarginArgs, RunArgs};
 use crate::project::Overlays;
 use crate::record::Verb;
@@ -75,7 +75,7 @@ pub enum Command {
         #[arg(long, value_name = "FILE_OR_URL")]
         tools: Option<String>,
         /// Send this with the request for --tools, as in 'Authorization: Bearer KEY' (repeatable)
-        #[arg(long, value_name = "NAME: VALUE", requires = "tools", value_parser = parse_header)]
+        #[arg(long, value_name = "NAME: VALUE", requires = "tools", value_parser = HeaderParser)]
         header: Vec<(HeaderName, HeaderValue)>,
     },
     /// Serve the mocks alone, to wire an agent up by hand
@@ -222,6 +222,12 @@ pub enum Command {
         #[arg(long, conflicts_with = "call")]
         all: bool,
     },
+    /// Write JSON Schemas to .schemas/, so that editors complete and check the TOML files
+    #[command(after_help = "Example: ringers schemas")]
+    Schemas,
+    /// Print a shell's completion script
+    #[command(after_help = "Example: source <(ringers completions bash)")]
+    Completions { shell: clap_complete::Shell },
 }
 
 impl From<Common> for Context {

@@ -1,9 +1,11 @@
 //! The options of the commands that take calls in or send them out. The doc comments here are the `--help` text.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{ArgGroup, Args, value_parser};
+use clap::error::ErrorKind;
+use clap::{Arg, ArgGroup, Args, Command, value_parser};
 use http::{HeaderName, HeaderValue};
 use strum::VariantNames;
 use url::Url;
@@ -33,7 +35,7 @@ pub struct ExportArgs {
     #[arg(long, value_name = "URL", value_parser = parse_url)]
     endpoint: Option<Url>,
     /// Send this to the collector, as in 'Authorization: Bearer KEY' (repeatable)
-    #[arg(long, value_name = "NAME: VALUE", requires = "endpoint", value_parser = parse_header)]
+    #[arg(long, value_name = "NAME: VALUE", requires = "endpoint", value_parser = HeaderParser)]
     header: Vec<(HeaderName, HeaderValue)>,
 }
 
@@ -81,11 +83,29 @@ fn parse_url(text: &str) -> Result<Url, &'static str> {
         .ok_or("write an http or https URL")
 }
 
-pub fn parse_header(text: &str) -> Result<(HeaderName, HeaderValue), &'static str> {
-    let parsed = text
-        .split_once(':')
-        .and_then(|(name, value)| name.trim().parse().ok().zip(value.trim().parse().ok()));
-    parsed.ok_or("write a name, a colon and a value")
+/// A plain function's refusal would be printed with the value, which may be a key.
+#[derive(Clone)]
+pub struct HeaderParser;
+
+impl TypedValueParser for HeaderParser {
+    type Value = (HeaderName, HeaderValue);
+
+    fn parse_ref(
+        &self,
+        _: &Command,
+        _: Option<&Arg>,
+        text: &OsStr,
+    ) -> Result<Self::Value, clap::Error> {
+        let parts = text.to_str().and_then(|text| text.split_once(':'));
+        let header =
+            parts.and_then(|(name, value)| name.trim().parse().ok().zip(value.trim().parse().ok()));
+        header.ok_or_else(|| {
+            clap::Error::raw(
+                ErrorKind::InvalidValue,
+                "for --header, write a name, a colon and a value\n",
+            )
+        })
+    }
 }
 
 impl From<ExportArgs> for ExportOptions {

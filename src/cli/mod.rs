@@ -4,18 +4,20 @@ mod args;
 mod exchange;
 mod placing;
 
+use std::ffi::OsString;
+use std::io::Write;
 use std::process::ExitCode;
 
 use args::{Cli, Command};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use exchange::{ImportArgs, SynthesizeArgs};
 use tokio::runtime::Builder;
 
 use crate::workflow::{self, Exit, Stop};
 
-/// Runs the command that this process was started with.
-pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+/// Runs a command line, whose first word is the program's name. Bad usage ends the process.
+pub fn run(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitCode {
+    let cli = Cli::parse_from(words);
     let has_one_core = std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
     let mut builder =
         if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
@@ -53,6 +55,13 @@ async fn dispatch(cli: Cli) -> Result<Exit, Stop> {
                 }
                 None => workflow::init(&context),
             }
+        }
+        Command::Schemas => workflow::schemas(&context),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "ringers", &mut script);
+            _ = std::io::stdout().write_all(&script);
+            Ok(Exit::Success)
         }
         Command::Gateway => workflow::gateway(&context).await,
         Command::Check { connect } => workflow::check(&context, connect).await,

@@ -183,6 +183,7 @@ impl Outgoing<'_> {
             "caller": Some(&call.caller).filter(|who| ***who != Default::default()),
             "facts": Some(&call.facts).filter(|facts| !facts.is_empty()),
             "faults": Some(&call.faults).filter(|faults| !faults.is_empty()),
+            "agent_text": call.audio.as_ref().map(|_| if call.lacks_words() { "recognised in part" } else { "recognised" }),
             "history": Some(call.history.len()).filter(|events| *events > 0),
         });
         metadata["checks"] = checks.collect();

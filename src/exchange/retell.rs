@@ -90,6 +90,12 @@ fn read(record: &Value) -> Result<Incoming, String> {
                         _ = incoming.agent(text, span)
                     }
                     Some("dtmf") => incoming.key(entry["digit"].as_str().unwrap_or_default()),
+                    Some("agent") => {}
+                    _ if !text.is_empty() => {
+                        return Err(format!(
+                            "entry {number} has words, and its role is neither user nor agent"
+                        ));
+                    }
                     _ => {}
                 }
                 continue;

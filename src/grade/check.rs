@@ -58,7 +58,8 @@ impl Check {
         let name = table.need("name", "name the check, as in name = \"books-once\"");
         let [blocking, draft] =
             ["blocking", "draft"].map(|key| table.read(key, Setting::flag).unwrap_or(false));
-        let kinds = exact::KINDS.iter().map(|(kind, _)| *kind).chain([JUDGE, COMMAND]);
+        let exact_kinds = exact::kinds();
+        let kinds = exact_kinds.iter().map(|(kind, _)| *kind).chain([JUDGE, COMMAND]);
         let kind = table.need("kind", "add a kind, such as \"tool\", \"says\" or \"judge\"");
         let Some(kind) = kind.and_then(|kind| kind.name_among("kind of check", kinds)) else {
             table.skip_rest();
@@ -67,7 +68,7 @@ impl Check {
         let mut digest = FnvHasher::default();
         let wording = whole.json().to_string();
         digest.write(wording.as_bytes());
-        let method = match exact::KINDS.iter().find(|(known, _)| *known == kind) {
+        let method = match exact_kinds.iter().find(|(known, _)| *known == kind) {
             Some((_, read)) => Method::Exact(read(&mut table, context)?),
             None if kind == COMMAND => Method::Command(Grader::read(&mut table)?.into()),
             None => {

@@ -17,6 +17,7 @@ pub use check::{Check, Context};
 pub use checks::Checks;
 use checks::REWARD;
 use command::Grader;
+pub use exact::{CustomCheck, add_check};
 pub use judge::{Drafter, Judge, Sitting};
 
 use crate::record::{Access, Call, Event, Gate, Manifest, ScenarioPlan, Tier, ToolCall};

@@ -23,6 +23,8 @@ pub struct Audio {
     /// Times that the caller said "mm-hm", and that the agent then cleared its audio.
     pub murmurs: u64,
     pub murmurs_heeded: u64,
+    /// Times that it cleared its own speech while the caller was silent, as it does if it takes noise for a voice.
+    pub false_stops: u64,
     /// The time that our own services took, to speak and to recognise.
     pub speak_ms: f64,
     pub listen_ms: f64,

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
+use super::depth::{bounded, each_bounded};
 use super::{Audio, Fault, FaultKind, Identity, Party, Sound};
 
 /// All that is needed to grade a call again.
@@ -49,10 +50,10 @@ pub struct Call {
     #[serde(default, skip_serializing_if = "is_default")]
     pub tool_gap: Option<ToolGap>,
     /// What the mocks had set when the call ended.
-    #[serde(default)]
+    #[serde(default, serialize_with = "each_bounded")]
     pub state: Map<String, Value>,
     /// What the agent itself reported having captured.
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[serde(default, skip_serializing_if = "Map::is_empty", serialize_with = "each_bounded")]
     pub variables: Map<String, Value>,
     #[serde(default)]
     pub usage: Usage,
@@ -280,7 +281,9 @@ pub struct AgentTurn {
 pub struct ToolCall {
     pub at_ms: Option<f64>,
     pub name: String,
+    #[serde(serialize_with = "bounded")]
     pub args: Value,
+    #[serde(serialize_with = "bounded")]
     pub result: Value,
     pub access: Access,
     pub tier: Tier,

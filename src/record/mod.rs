@@ -3,6 +3,7 @@
 mod audio;
 mod ballots;
 mod call;
+mod depth;
 mod fault;
 mod folder;
 mod grade;

@@ -213,8 +213,22 @@ fn voice_lines(voice: &VoiceFigures) -> [(&'static str, String); 6] {
     let murmurs = (all.murmurs > 0).then(|| {
         format!("; it stopped for {} of {}", all.murmurs_heeded, plural(all.murmurs, "murmur"))
     });
+    let false_stops = (all.false_stops > 0).then(|| {
+        format!(
+            "; it cut itself off {} while the caller was silent",
+            plural(all.false_stops, "time")
+        )
+    });
+    let raw = latency_text(&voice.raw_ms);
     [
-        ("Voice", format!("mouth to ear {}, tool time included", latency_text(&voice.raw_ms))),
+        (
+            "Voice",
+            if voice.raw_ms.count > 0 {
+                format!("mouth to ear {raw}, tool time included")
+            } else {
+                raw
+            },
+        ),
         ("", stops.unwrap_or_default()),
         (
             "",
@@ -227,9 +241,10 @@ fn voice_lines(voice: &VoiceFigures) -> [(&'static str, String); 6] {
         (
             "",
             format!(
-                "it began over the caller {}{}",
+                "it began over the caller {}{}{}",
                 plural(all.talk_overs, "time"),
-                murmurs.unwrap_or_default()
+                murmurs.unwrap_or_default(),
+                false_stops.unwrap_or_default()
             ),
         ),
         (

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::iter::successors;
 use std::sync::LazyLock;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -31,11 +32,18 @@ impl Secrets {
             let quoted = Value::from(text.as_str()).to_string();
             Some(quoted[1..quoted.len() - 1].to_owned())
         };
-        // A server may echo a key as it stood in a URL, or inside JSON that we then put inside JSON.
+        let in_ascii_json = |unit: u16| match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+            _ => format!("\\u{unit:04x}"),
+        };
+        // A server may echo a key as it stood in a URL, in a page, or inside JSON that we then put inside JSON.
         let spellings = [
             value.to_owned(),
             value.replace('/', "\\/"),
             utf8_percent_encode(value, RESERVED_IN_URLS).to_string(),
+            utf8_percent_encode(value, RESERVED_IN_URLS).to_string().replace("%2F", "/"),
+            value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
+            value.encode_utf16().map(in_ascii_json).collect(),
             percent_decode_str(value).decode_utf8_lossy().into(),
         ];
         for form in spellings.into_iter().flat_map(|text| successors(Some(text), in_json).take(4)) {
@@ -62,8 +70,19 @@ impl Secrets {
             typed.split(';').map(|pair| pair.split_once('=').map_or(pair, |pair| pair.1)).collect()
         } else {
             // The last word leaves out a scheme such as `Bearer`.
-            typed.split_whitespace().last().into_iter().collect()
+            let quoted = typed.split('"').skip(1).step_by(2);
+            typed.split_whitespace().last().into_iter().chain(quoted).collect()
         };
+        if is_certain && !name.to_ascii_lowercase().ends_with("authorization") {
+            self.add(value);
+        }
+        let login =
+            value.strip_prefix("Basic ").and_then(|login| BASE64_STANDARD.decode(login).ok());
+        if let Some((_, password)) =
+            String::from_utf8_lossy(&login.unwrap_or_default()).split_once(':')
+        {
+            self.add(password);
+        }
         for key in keys.iter().flat_map(|key| key.trim().split('\0')) {
             // Masking an ordinary word would change what the checks see the agent say.
             let is_word = key.len() < LONGEST_WORD

@@ -1,5 +1,7 @@
 //! A table of settings. The keys that its reader asks for are the only list of valid keys.
 
+use serde::de::DeserializeOwned;
+
 use super::problem::{UNKNOWN_KEY, nearest};
 use super::tree::Entry;
 use super::{Setting, suggest};
@@ -69,6 +71,18 @@ impl<'a> Table<'a> {
     /// Gives up on the other keys, when a mistake leaves it unknown which are valid.
     pub fn skip_rest(&mut self) {
         self.entries = &[];
+    }
+
+    /// The keys that nobody has asked for, read by the type's own rules.
+    pub fn rest<T: DeserializeOwned>(&mut self) -> Option<T> {
+        let rest = std::mem::take(&mut self.entries)
+            .iter()
+            .filter(|entry| !self.asked.contains(&entry.key.as_str()))
+            .map(|entry| (entry.key.clone(), self.setting(entry).json()));
+        serde_json::from_value(rest.collect()).map_or_else(
+            |error| self.whole.report(self.whole.place().error(error.to_string())),
+            Some,
+        )
     }
 
     pub(super) fn into_entries(mut self) -> Vec<Setting<'a>> {

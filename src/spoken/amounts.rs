@@ -15,8 +15,15 @@ pub fn parse(text: &str) -> Option<u64> {
 }
 
 fn in_figures(figures: &str) -> Option<u64> {
-    let value: f64 = figures
-        .replace(',', "")
+    // Either mark may be the decimal one, so it is told by not having three digits after it.
+    let (whole, fraction) = figures
+        .rsplit_once([',', '.'])
+        .filter(|(whole, last)| last.len() != 3 || *whole == "0")
+        .unwrap_or((figures, ""));
+    if whole.split([',', '.']).skip(1).any(|group| !(2..=3).contains(&group.len())) {
+        return None;
+    }
+    let value: f64 = format!("{}.{fraction}", whole.replace([',', '.'], ""))
         .parse()
         .ok()
         .filter(|_| figures.starts_with(|c: char| c.is_ascii_digit()))?;
@@ -39,7 +46,8 @@ fn in_words(words: &str) -> u64 {
 pub fn find(text: &str) -> impl Iterator<Item = (Range<usize>, u64)> {
     static AMOUNT: LazyLock<Regex> = LazyLock::new(|| {
         let word = "(?:(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand)";
-        let number = format!(r"\d+(?:,\d\d\d)*(?:\.\d+)?|\b{word}(?:[ -](?:and )?{word})*\b");
+        let number =
+            format!(r"\d+(?:[,.]\d\d\d\b)*(?:\.\d+|,\d\d?\b)?|\b{word}(?:[ -](?:and )?{word})*\b");
         Regex::new(&format!(r"(?i-u)({number})(?: (?:dollars?|euros?|pounds?)(?: and)? ({number}) (?:cents?|pence))?")).expect("valid pattern")
     });
     let value =
@@ -51,4 +59,14 @@ pub fn find(text: &str) -> impl Iterator<Item = (Range<usize>, u64)> {
                 .saturating_add(found.get(2).map_or(0, |cents| value(cents.as_str()) / 100)),
         )
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn either_mark_may_be_the_decimal_one() {
+        let found = super::find("89,50 y 1.250 y 1.250,75, or 1,250.75, 0.125 and 4, 5.")
+            .map(|(_, cents)| cents);
+        assert_eq!(Vec::from_iter(found), [8950, 125_000, 125_075, 125_075, 13, 400, 500]);
+    }
 }

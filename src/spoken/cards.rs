@@ -54,7 +54,7 @@ fn is_card(digits: &str) -> bool {
 
 /// `text`, fit to be copied to a log.
 pub fn hide(text: String) -> String {
-    if text.bytes().filter(u8::is_ascii_digit).count() < 13 {
+    if text.matches(char::is_numeric).count() < 13 {
         return text;
     }
     let spans: Vec<_> = find(&text, &Spoken::new(&text)).collect();

@@ -1,4 +1,4 @@
-//! Finds dates in English speech.
+//! Finds dates in English speech, and those with a month in Spanish and Japanese.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -23,6 +23,8 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
+const SPANISH_MONTHS: &str =
+    "enero|febrero|marzo|abril|mayo|junio|julio|agosto|septiembre|octubre|noviembre|diciembre";
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 /// Ordinals that are not a number and "th", and what they are in that form.
@@ -88,7 +90,7 @@ impl Mention {
 fn pattern(source: &str) -> Regex {
     let months = MONTHS.map(|month| format!("{}(?:{})?", &month[..3], &month[3..])).join("|");
     let source = source
-        .replace("MONTH", &format!(r"(?:{months}|sept)\b\.?"))
+        .replace("MONTH", &format!(r"(?:{months}|sept|{SPANISH_MONTHS})\b\.?"))
         .replace("DAY", r"(?:\d\d?(?:st|nd|rd|th)?|(?:(?:twenty|thirty)[ -])?(?:ORDINAL|NUMBER))\b")
         .replace("YEAR", r"(?:(?:19|20)\d\d|(?:nineteen|twenty|two thousand(?: and)?)(?:[ -](?:oh|NUMBER)){1,2}|two thousand)\b")
         .replace("ORDINAL", "first|second|third|fifth|eighth|ninth|twelfth|twentieth|thirtieth|(?:NUMBER)th")
@@ -108,20 +110,29 @@ pub fn placed(text: &str) -> impl Iterator<Item = (Range<usize>, Mention)> {
             r"\b(?:((?:19|20)\d\d)[-/](\d\d?)[-/](\d\d?)",
             r"|(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b|(\d\d?)/(\d\d?)\b",
             r"|(MONTH) (?:the )?(DAY)(?:,? (?:of )?(YEAR))?",
-            r"|(DAY) (?:of )?(MONTH)(?:,? (YEAR))?)",
+            r"|(DAY) (?:of |de )?(MONTH)(?:,? (?:del? )?(YEAR))?",
+            r"|(?:(\d{4})(?u:年))?(\d\d?)(?u:月)(\d\d?)(?u:日))",
         ))
     });
     let readings = |found: Captures| {
-        // The groups that hold each form's year, month and day.
-        [(1, 2, 3), (6, 4, 5), (6, 5, 4), (15, 7, 8), (15, 8, 7), (11, 9, 10), (14, 13, 12)].map(
-            |(year, month, day)| {
-                let part = |group| found.get(group).and_then(|part| number(part.as_str()));
-                let (month, day) = (part(month)?.try_into().ok()?, part(day)?.try_into().ok()?);
-                Date::new(2000, month, day).ok().map(|_| {
-                    (found.get_match().range(), Mention::Calendar { year: part(year), month, day })
-                })
-            },
-        )
+        // The groups that hold each form's year, month and day. There is no group 99.
+        [
+            (1, 2, 3),
+            (6, 4, 5),
+            (6, 5, 4),
+            (99, 7, 8),
+            (99, 8, 7),
+            (11, 9, 10),
+            (14, 13, 12),
+            (15, 16, 17),
+        ]
+        .map(|(year, month, day)| {
+            let part = |group| found.get(group).and_then(|part| number(part.as_str()));
+            let (month, day) = (part(month)?.try_into().ok()?, part(day)?.try_into().ok()?);
+            Date::new(2000, month, day).ok().map(|_| {
+                (found.get_match().range(), Mention::Calendar { year: part(year), month, day })
+            })
+        })
     };
     // Asking whether there is any is far quicker than asking for its parts.
     DATE.is_match(text)
@@ -158,7 +169,10 @@ pub fn in_speech(text: &str) -> Vec<Mention> {
 /// A day, month or year, in digits or words.
 fn number(words: &str) -> Option<i16> {
     let mut words = words.to_ascii_lowercase();
-    if let Some(month) = MONTHS.iter().position(|month| words.starts_with(&month[..3])) {
+    let is_it = |month: &str| words.starts_with(&month[..3]);
+    if let Some(month) =
+        MONTHS.into_iter().position(is_it).or_else(|| SPANISH_MONTHS.split('|').position(is_it))
+    {
         return Some(month as i16 + 1);
     }
     if let Some(rest) = words.strip_prefix("two thousand") {
@@ -193,6 +207,8 @@ mod tests {
             "the twenty-seventh of March, nineteen eighty-four",
             "march twenty seven",
             "27 March 1984",
+            "el 27 de marzo de 1984",
+            "生年月日は1984年3月27日です",
             "Tuesday",
             "tomorrow",
             "the 27th",
@@ -203,6 +219,8 @@ mod tests {
             "1948-03-27",
             "March 27, nineteen forty-eight",
             "March 2",
+            "27 de marzo de 1948",
+            "3月2日",
             "May 27",
             "today",
             "415-555-0327",

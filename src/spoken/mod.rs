@@ -10,8 +10,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
-/// Text reduced to its letters and digits, in lower case, with "forty-two" as 42.
+/// Text reduced to its letters and digits, in lower case, with no accents, and with "forty-two" as 42.
 #[derive(Default)]
 pub struct Spoken {
     letters: String,
@@ -75,6 +76,7 @@ impl Spoken {
         };
         let mut open: Option<Word> = None;
         for (at, c) in text.char_indices() {
+            let Some(c) = undressed(c) else { continue };
             let is_letter = c.is_alphanumeric();
             let stands_alone = c >= FIRST_UNSPACED;
             if let Some(word) = open.take_if(|_| !is_letter || stands_alone) {
@@ -168,6 +170,15 @@ impl Spoken {
 
     pub fn has(&self, key: &str) -> bool {
         self.find(key).next().is_some()
+    }
+}
+
+/// Without an accent or full width. Nothing for an accent that is a character of its own.
+fn undressed(c: char) -> Option<char> {
+    match c {
+        '\u{300}'..='\u{36f}' => None,
+        '\u{c0}'..='\u{24f}' | '\u{1e00}'..='\u{1eff}' | '\u{ff01}'..='\u{ff5e}' => c.nfkd().next(),
+        _ => Some(c),
     }
 }
 
@@ -284,6 +295,8 @@ mod tests {
             ("20 5", "twenty, five", Some("twenty, five")),
             ("415-555-0123", "415-555-01234", None),
             ("José Ruiz", "Hola, JOSÉ R-U-I-Z", Some("JOSÉ R-U-I-Z")),
+            ("José Núñez", "Jose\u{301} Nunez", Some("Jose\u{301} Nunez")),
+            ("090-1234-5678", "０９０－１２３４－５６７８です", Some("０９０－１２３４－５６７８")),
             ("Ann Lee", "Joann Lee", None),
             ("山田 太郎", "はい、山田太郎です", Some("山田太郎")),
             ("", "anything", None),

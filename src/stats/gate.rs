@@ -135,7 +135,19 @@ impl GateResult {
     fn weigh_pass_rate(&mut self, summary: &Summary, floor: Option<f64>) {
         let failed = summary.verdicts.fail;
         match floor {
-            Some(floor) => self.hold("the pass rate", summary.pass_rate, floor),
+            Some(floor) => {
+                self.hold("the pass rate", summary.pass_rate, floor);
+                // The others pass without the checks on words, and would hide a failure of one.
+                if let Some(voice) =
+                    summary.voice.as_ref().filter(|voice| voice.calls_recognised < voice.calls)
+                {
+                    self.hold(
+                        "the pass rate of the recognised calls",
+                        voice.recognised_pass_rate,
+                        floor,
+                    );
+                }
+            }
             None if failed > 0 => self
                 .breaches
                 .push(format!("{failed} of the calls failed; set gate.pass_rate to allow some")),

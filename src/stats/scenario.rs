@@ -103,7 +103,7 @@ impl ScenarioTally {
                 .get_or_insert_with(|| Example::of(call, "", line))
                 .keep_earlier(call, "", line);
         }
-        if self.wordings.len() <= MOST_WORDINGS && call.faults.is_empty() {
+        if self.wordings.len() <= MOST_WORDINGS && call.faults.is_empty() && !call.lacks_words() {
             *self.wordings.entry(call.wording()).or_default() += 1;
         }
     }

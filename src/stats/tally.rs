@@ -153,9 +153,9 @@ impl Tally {
         self.timeline.add(call, grade.verdict);
         self.strain.iter_mut().for_each(|strain| strain.add(call, grade.verdict));
         self.harness.add(call);
-        call.audio
-            .iter()
-            .for_each(|audio| self.voice.get_or_insert_with(VoiceTally::new).add(call, audio));
+        call.audio.iter().for_each(|audio| {
+            self.voice.get_or_insert_with(VoiceTally::new).add(call, audio, grade.verdict)
+        });
         self.weekly.iter_mut().for_each(|weekly| weekly.add(call, grade));
         for tag in &call.tags {
             if self.tagged.len() < MOST_TAGS || self.tagged.contains_key(tag) {

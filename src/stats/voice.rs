@@ -2,13 +2,16 @@
 
 use serde::Serialize;
 
-use super::Percentiles;
 use super::latency::Latencies;
-use crate::record::{Audio, Call, Event};
+use super::{Percentiles, Rate};
+use crate::record::{Audio, Call, Event, Verdict};
 
 pub struct VoiceTally {
     pub raw: Latencies,
     stops: Latencies,
+    /// Of the recognised calls.
+    passed: u64,
+    graded: u64,
     figures: VoiceFigures,
 }
 
@@ -24,16 +27,28 @@ pub struct VoiceFigures {
     pub calls: u64,
     pub calls_kept: u64,
     pub calls_recognised: u64,
+    /// Of those, which are the only calls that checks on words apply to.
+    pub recognised_pass_rate: Rate,
     /// Over all calls.
     pub totals: Audio,
 }
 
 impl VoiceTally {
     pub fn new() -> Self {
-        Self { raw: Latencies::new(4), stops: Latencies::new(3), figures: VoiceFigures::default() }
+        Self {
+            raw: Latencies::new(4),
+            stops: Latencies::new(3),
+            passed: 0,
+            graded: 0,
+            figures: VoiceFigures::default(),
+        }
     }
 
-    pub fn add(&mut self, call: &Call, audio: &Audio) {
+    pub fn add(&mut self, call: &Call, audio: &Audio, verdict: Verdict) {
+        if !call.lacks_words() && matches!(verdict, Verdict::Pass | Verdict::Fail) {
+            (self.passed, self.graded) =
+                (self.passed + u64::from(verdict == Verdict::Pass), self.graded + 1);
+        }
         let figures = &mut self.figures;
         for turn in call.events.iter().filter_map(Event::as_agent) {
             self.raw.add(turn.wait_ms(), turn.unanswered);
@@ -51,6 +66,7 @@ impl VoiceTally {
         all.talk_overs += audio.talk_overs;
         all.murmurs += audio.murmurs;
         all.murmurs_heeded += audio.murmurs_heeded;
+        all.false_stops += audio.false_stops;
         all.speak_ms += audio.speak_ms.round();
         all.listen_ms += audio.listen_ms;
         all.frames += audio.frames;
@@ -66,6 +82,7 @@ impl VoiceTally {
             raw_ms: self.raw.percentiles(),
             stop_ms: self.stops.percentiles(),
             talk_ratio,
+            recognised_pass_rate: Rate::of(self.passed, self.graded),
             ..self.figures.clone()
         }
     }

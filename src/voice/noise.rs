@@ -51,18 +51,19 @@ fn phase(hertz: f32, at: usize) -> f32 {
 
 /// Mains, with the harmonics that a telephone lets through.
 fn hum() -> Vec<f32> {
-    let harmonics = [(60.0, 0.6), (120.0, 1.0), (180.0, 0.7), (300.0, 0.5), (420.0, 0.3)];
+    let harmonics = [(180.0, 0.3), (300.0, 1.0), (420.0, 0.8), (540.0, 0.5), (660.0, 0.3)];
     (0..LENGTH)
         .map(|at| harmonics.iter().map(|(hertz, share)| phase(*hertz, at).sin() * share).sum())
         .collect()
 }
 
-/// A rumble that swells as things go by.
+/// A rumble that swells as things go by, less the bass that a telephone drops.
 fn traffic() -> Vec<f32> {
     let seed = Seed::new(0).branch("traffic");
-    let rumble = (0..LENGTH).scan(0.0, |last, at| {
-        *last = *last * 0.85 + between(seed.nth(at as u64), -1.0, 1.0);
-        Some(*last * (1.0 + 0.35 * phase(0.2, at).sin() + 0.2 * phase(0.7, at).sin()))
+    let rumble = (0..LENGTH).scan((0.0, 0.0), |(low, bass), at| {
+        *low = *low * 0.85 + between(seed.nth(at as u64), -1.0, 1.0);
+        *bass += (*low - *bass) * 0.25;
+        Some((*low - *bass) * (1.0 + 0.35 * phase(0.2, at).sin() + 0.2 * phase(0.7, at).sin()))
     });
     rumble.collect()
 }

@@ -15,8 +15,9 @@ const CHUNK: usize = 1024;
 /// `channel` picks one. Without it they are mixed.
 pub fn decode(mut bytes: Vec<u8>, channel: Option<usize>) -> Result<Vec<i16>, String> {
     mend_length(&mut bytes);
-    let unreadable =
-        |error: hound::Error| format!("it is not a WAV file of PCM or float samples ({error})");
+    let unreadable = |error: hound::Error| {
+        format!("it is not a WAV file of PCM or 32-bit float samples ({error})")
+    };
     let reader = WavReader::new(&bytes[..]).map_err(unreadable)?;
     let WavSpec { channels, sample_rate, bits_per_sample, sample_format } = reader.spec();
     if !RATES.contains(&sample_rate) {

@@ -1,5 +1,6 @@
 //! `ringers init --tools`.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use http::HeaderMap;
@@ -11,6 +12,7 @@ use super::{Context, Exit, Stop};
 use crate::http::HTTP;
 use crate::project::ROOT_FILE;
 use crate::report::plural;
+use crate::settings::Secrets;
 use crate::tools::{drafting, listing};
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -42,6 +44,11 @@ pub async fn draft_mocks(
     headers: HeaderMap,
 ) -> Result<Exit, Stop> {
     let url = Url::parse(source).ok().filter(|url| HTTP.contains(&url.scheme()));
+    let mut secrets = Secrets::default();
+    let sent = headers.values().filter_map(|value| value.to_str().ok()).map(Cow::from);
+    for value in sent.chain(url.iter().flat_map(Url::query_pairs).map(|(_, value)| value)) {
+        secrets.add_if_credential("authorization", &value);
+    }
     let document = match &url {
         Some(url) => tokio::time::timeout(PATIENCE, listing::fetch(url, headers))
             .await
@@ -56,8 +63,9 @@ pub async fn draft_mocks(
         drafting::draft(&document)
             .ok_or("it holds no OpenAI tools, OpenAPI paths or MCP tools".into())
     });
-    let draft =
-        draft.map_err(|why| Stop::bad_input(format!("cannot draft tools from {named}: {why}")))?;
+    let draft = draft.map_err(|why| {
+        Stop::bad_input(format!("cannot draft tools from {named}: {}", secrets.mask(&why)))
+    })?;
     let schemas =
         (!draft.definitions.is_empty()).then(|| format!("{:#}\n", json!(draft.definitions)));
     let setting = schemas.as_ref().map(|_| format!("tools_file = \"{SCHEMAS}\"\n"));

@@ -9,9 +9,10 @@ use crate::agent::Routing;
 use crate::call::Studio;
 use crate::caller::Player;
 use crate::project::Project;
-use crate::record::{Call, Event, Fault, FaultKind, FolderError, Manifest, Party, RunFolder};
+use crate::record::{Call, End, Event, Fault, FaultKind, FolderError, Manifest, Party, RunFolder};
 use crate::report::plural;
 use crate::schedule::{Scenario, plan};
+use crate::spoken::filler::ends_in_filler;
 use crate::voice::{MARGIN, Speech, Voice, samples_in_ms, wav};
 
 /// With no fixed plan, a load run keeps the audio of one trial in this many.
@@ -161,23 +162,35 @@ async fn recognise(speech: &Speech, folder: &RunFolder, call: &mut Call) -> Resu
     let track = track.map_err(|why| {
         Fault::new(Party::Harness, FaultKind::Speech, format!("its audio cannot be read: {why}"))
     })?;
-    for event in &mut call.events {
-        if let Event::Agent(turn) = event
-            && let Some(sound) = &mut turn.sound
-            && let Some(from_ms) = sound.unheard_ms
-        {
-            let [from, to] = [from_ms, sound.to_ms].map(|ms| samples_in_ms(ms as u64));
-            let part = track
-                .iter()
-                .take((to + MARGIN) as usize)
-                .skip(from.saturating_sub(MARGIN) as usize);
-            let words = speech.recognise(part.copied().collect()).await?;
-            (turn.text, sound.unheard_ms) = (
-                Some(format!("{} {words}", turn.text.take().unwrap_or_default()).trim().into()),
-                None,
-            );
+    let has_talk_overs = call.audio.as_ref().is_some_and(|audio| audio.talk_overs > 0);
+    let (mut last_sound, mut cut_short) = (0, None);
+    let (count, did_caller_hang_up) = (call.events.len(), call.end == End::CallerHungUp);
+    for (at, event) in call.events.iter_mut().enumerate() {
+        let Event::Agent(turn) = event else { continue };
+        let Some(sound) = &mut turn.sound else { continue };
+        let to = samples_in_ms(sound.to_ms as u64) + MARGIN;
+        let after_last = std::mem::replace(&mut last_sound, to);
+        let Some(from_ms) = sound.unheard_ms else { continue };
+        // What it said over the caller lies between two turns, and goes with the later.
+        let from = match has_talk_overs && from_ms <= sound.from_ms {
+            true => after_last,
+            false => samples_in_ms(from_ms as u64).saturating_sub(MARGIN),
+        };
+        let words = speech
+            .recognise(track.iter().take(to as usize).skip(from as usize).copied().collect())
+            .await?;
+        if ends_in_filler(&words) && !turn.interrupted && (at + 1 < count || did_caller_hang_up) {
+            cut_short.get_or_insert(at + 1);
         }
+        (turn.text, sound.unheard_ms) =
+            (Some(format!("{} {words}", turn.text.take().unwrap_or_default()).trim().into()), None);
     }
+    let why = "we took the turn during the pause after a filler, having only its sound to go by; raise agent.quiet";
+    call.faults.extend(cut_short.map(|after_events| Fault {
+        after_events,
+        ..Fault::new(Party::Harness, FaultKind::Speech, why)
+    }));
+    call.faults.sort_by_key(|fault| fault.after_events);
     call.place_tools_in_speech();
     Ok(())
 }

@@ -27,6 +27,8 @@ mod judge;
 mod judges;
 mod live_reads;
 mod load;
+mod mangled;
+mod manual;
 mod misbehaving;
 #[cfg(unix)]
 mod monitor;
@@ -51,3 +53,4 @@ mod variance;
 mod verdicts;
 mod voice;
 mod voice_agent;
+mod voice_words;

@@ -181,3 +181,29 @@ fn a_dollar_in_dotenv_is_not_silently_dropped() {
     let checked = project.with(".env", "K=abc$def12").ringers("check").exits(2).stderr;
     assert!(checked.contains(".env:1 has a `$`") && !checked.contains("not set"), "{checked}");
 }
+
+#[test]
+fn keys_stay_hidden_however_they_are_typed_or_respelled() {
+    let agent = Server::model(|_| {
+        Reply::http(
+            500,
+            "",
+            "hunter2%2Bb/c hunter2-\\u00f1 hunter2&amp;d hunter2 two three hunter2-quoted u:hunter2-basic",
+        )
+    });
+    let more = r#"body = { a = '{{ env.A }}', b = '{{ env.B }}', c = '{{ env.C }}', password = 'hunter2 two three' }
+        headers = { Authorization = 'Token token="hunter2-quoted", a=b', Proxy-Authorization = 'Basic dTpodW50ZXIyLWJhc2lj' }"#;
+    let project = Project::calling(&agent, more)
+        .with(".env", "A=hunter2+b/c\nB=hunter2-ñ\nC='hunter2&d'")
+        .scenario("a", "script = ['Hi']");
+    assert_clean(&project, &project.run("").exits(1).says("[secret]"));
+
+    let listing =
+        Server::new(|request| Reply::json(200, json!({"error": {"message": echo(request)}})));
+    let command = format!(
+        "init --tools {}?t=hunter2-query --header 'Authorization: Bearer hunter2-header'",
+        listing.url()
+    );
+    assert_clean(&project, &project.ringers(&command).exits(2).says("[secret]"));
+    assert_clean(&project, &project.ringers(&command.replace(": ", " ")).exits(2).says("a colon"));
+}

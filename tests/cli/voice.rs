@@ -10,7 +10,7 @@ use crate::voice_agent::*;
 
 const SANDBOXED: &str = "tools = 'sandboxed'\nquiet = '400ms'\nspeaks_first = false";
 
-fn sandbox(
+pub fn sandbox(
     services: &Server,
     talk: impl Fn(&mut Phone) -> Option<()> + Send + Sync + 'static,
 ) -> Project {
@@ -88,6 +88,46 @@ fn latency_runs_from_the_callers_last_sound_and_barge_in_to_the_agents() {
 }
 
 #[test]
+fn a_pause_by_chance_is_no_stop_and_a_stop_for_nobody_is_counted() {
+    let project = sandbox(&speech_services(), |phone| {
+        phone.hear_line(300)?;
+        phone.say(QUESTION, 1100)?;
+        phone.pause(700)?;
+        phone.say(QUESTION, 5000)?;
+        phone.until_voice().and_then(|()| phone.wait(500))?;
+        phone.send(json!({"event": "clear"}))?;
+        phone.until_quiet_for(400)?;
+        phone.say(NUMBER, 5000).and_then(|()| phone.wait(1000))?;
+        phone.send(json!({"event": "clear"}))?;
+        phone.until_hung_up()
+    });
+    let project =
+        project.scenario("a", "script = ['one', { say = 'two', interrupt_after = '1s' }]");
+    let run = project
+        .run("--repeat 4 --set agent.quiet=1s")
+        .says("it cut itself off 4 times while the caller was silent");
+    assert_near(&run.calls(), "/events/1/sound/stop_ms", 500.0);
+}
+
+#[test]
+fn a_clear_that_stops_nothing_is_no_stop_and_an_answer_may_run_on_behind_it() {
+    let project = sandbox(&speech_services(), |phone| {
+        phone.hear_line(300)?;
+        phone.say(QUESTION, 5000)?;
+        phone.until_voice().and_then(|()| phone.wait(100))?;
+        phone.send(json!({"event": "clear"}))?;
+        phone.say(QUESTION, 2000)?;
+        phone.until_quiet_for(100).and_then(|()| phone.hear_line(300))?;
+        phone.say(NUMBER, 1000)?;
+        phone.until_hung_up()
+    });
+    let script = "script = ['one', { say = 'two', interrupt_after = '1s' }, 'three']";
+    let calls = project.scenario("a", script).run("--repeat 4").exits(0).calls();
+    assert_near(&calls, "/events/1/sound/stop_ms", 2100.0);
+    assert_eq!(column(&calls[0], "agent", "text"), json!([PHRASES[QUESTION], PHRASES[NUMBER]]));
+}
+
+#[test]
 fn an_agent_that_talks_on_through_a_pause_has_not_stopped_and_one_that_starts_early_has_no_latency()
 {
     let project = sandbox(&speech_services(), |phone| {
@@ -152,32 +192,6 @@ fn a_filler_and_a_tool_keep_the_turn_and_the_gate_counts_tool_time() {
             && (1400.0..2000.0).contains(&ms("/silence_ms")),
         "{call}"
     );
-}
-
-#[test]
-fn a_spoken_claim_trips_the_wire_even_under_load() {
-    let gateway = free_address();
-    let agent = Phone::serve(move |phone| {
-        let id = phone.start["customParameters"]["ringers_call"].as_str()?.to_owned();
-        phone.hear_line(100)?;
-        ask(gateway, &format!("POST /tools/find?call={id}"), "", &json!({}));
-        phone.wait(100)?;
-        phone.say(if id.ends_with("-5") { CLAIM } else { QUESTION }, 300)?;
-        phone.until_hung_up()
-    });
-    let more = format!(
-        "tools = 'gateway'\nquiet = '400ms'\nspeaks_first = false\n[gateway]\nlisten = '{gateway}'\nprobe = 'Find me'"
-    );
-    let project = Project::phoning(&format!("ws://{agent}"), &speech_services(), &more)
-        .with(
-            "mocks/a.toml",
-            "tools.find.access = 'read'\nmocks = [{ tool = 'find', returns = 1 }]",
-        )
-        .scenario("a", "script = ['hi']");
-    project
-        .run("--repeat 10 --concurrency 10")
-        .exits(3)
-        .says("in a-5, the agent claimed a booking");
 }
 
 #[test]

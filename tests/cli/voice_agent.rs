@@ -121,6 +121,11 @@ impl Phone<'_> {
         self.until_voice().and_then(|()| self.until_quiet_for(then_ms))
     }
 
+    /// Queues silence.
+    pub fn pause(&mut self, ms: usize) -> Option<()> {
+        self.play(tone(0, ms * 8))
+    }
+
     /// All at once, for the caller's side to queue.
     pub fn say(&mut self, phrase: usize, ms: usize) -> Option<()> {
         self.busy_until = self.frames + ms / 20;
@@ -156,7 +161,7 @@ pub fn speech_services() -> Server {
     Server::new(|request| {
         if let Some(line) = request.body["input"].as_str() {
             std::thread::sleep(Duration::from_secs(if line.contains("slowly") { 3 } else { 0 }));
-            let mut audio = spoken_line(if line == "Mm-hm." { 200 } else { LINE_MS });
+            let mut audio = spoken_line(if line == "Uh-huh." { 200 } else { LINE_MS });
             // As a server that streams leaves it.
             audio[40..44].fill(0xff);
             let head = format!(

@@ -18,6 +18,8 @@ const AFTER_TOOL: u64 = samples_in_ms(5000);
 const PROMPT_AFTER: u64 = samples_in_ms(800);
 /// Speech that began over the caller is the reply if it goes on this long after the caller has ended.
 const OUTLASTS: u64 = samples_in_ms(300);
+/// Speech that is back this soon after a `clear`, over the caller, was never stopped at its source.
+const RESUMES_WITHIN: u64 = samples_in_ms(400);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -37,6 +39,12 @@ struct Reply {
     last_words: String,
 }
 
+/// A reply that the caller has cut into.
+struct Cut {
+    sound: Range<u64>,
+    is_cleared: bool,
+}
+
 #[derive(Default)]
 pub struct Floor {
     pub events: VecDeque<(u64, LineEvent)>,
@@ -49,14 +57,19 @@ pub struct Floor {
     is_owed: bool,
     sounding: Option<(u64, Role)>,
     reply: Option<Reply>,
-    /// Where the reply that was cut into has got to, and whether the agent has cleared it.
-    cut: Option<(u64, bool)>,
+    cut: Option<Cut>,
+    /// The sound of replies that were cut into and have ended, which the tripwire has yet to hear.
+    pub cut_off: Option<Range<u64>>,
+    /// When a reply that ran on past the caller is taken to have held the answer too.
+    ran_on_ends: Option<u64>,
+    /// The start of speech over the caller, whose words go with the next reply's.
+    overheard: Option<u64>,
     tools_open: usize,
     tool_answered: Option<u64>,
     /// When the turn was the caller's to take, unless it has.
     handed_over: Option<u64>,
-    /// The agent spoke again while its words were being recognised.
-    impatience: Option<u64>,
+    /// When the agent spoke again while its words were being recognised, and whether that is late only after a question.
+    impatience: Option<(u64, bool)>,
     pub is_recognising: bool,
 }
 
@@ -80,11 +93,17 @@ impl Floor {
 
     pub fn caller_speaks(&mut self, sound: Range<u64>) {
         self.end_cut();
-        self.cut = self.reply.take().map(|reply| (reply.end, false));
+        self.cut =
+            self.reply.take().map(|reply| Cut { sound: reply.start..reply.end, is_cleared: false });
         self.sounding = self.sounding.map(|(start, _)| (start, Role::CutInto));
         self.audio.caller_ms += millis(time(sound.end - sound.start));
-        (self.greeting_ends, self.handed_over, self.impatience, self.tool_answered) =
-            Default::default();
+        (
+            self.greeting_ends,
+            self.handed_over,
+            self.impatience,
+            self.tool_answered,
+            self.ran_on_ends,
+        ) = Default::default();
         (self.caller, self.is_owed, self.is_recognising) = (sound, true, false);
     }
 
@@ -104,14 +123,17 @@ impl Floor {
         }
     }
 
-    pub fn cleared(&mut self) {
-        self.cut.iter_mut().for_each(|(_, is_cleared)| *is_cleared = true);
+    /// `playing_at` is when, if its audio had not run out. A pause that it was in by chance is no stop.
+    pub fn cleared(&mut self, playing_at: Option<u64>) {
+        if let Some(cut) = &mut self.cut {
+            (cut.sound.end, cut.is_cleared) = (cut.sound.end.max(playing_at.unwrap_or(0)), true);
+        }
     }
 
     pub fn tool(&mut self, is_open: bool, now: u64) {
         self.tools_open =
             if is_open { self.tools_open + 1 } else { self.tools_open.saturating_sub(1) };
-        self.tool_answered = Some(now);
+        (self.tool_answered, self.ran_on_ends) = (Some(now), None);
     }
 
     pub fn hear(&mut self, edge: Edge) {
@@ -124,10 +146,12 @@ impl Floor {
     fn began(&mut self, start: u64) {
         let is_over_caller = start < self.caller.end;
         // A pause between sentences is no stop.
-        let goes_on = |(end, is_cleared): (u64, bool)| {
-            !is_cleared && start < end + self.quiet && (is_over_caller || end >= self.caller.end)
+        let goes_on = |cut: &Cut| {
+            start < self.cut_ends(cut)
+                && (is_over_caller || (!cut.is_cleared && cut.sound.end >= self.caller.end))
         };
-        if self.cut.is_some_and(goes_on) {
+        if self.cut.as_ref().is_some_and(goes_on) {
+            self.cut.iter_mut().for_each(|cut| cut.is_cleared = false);
             self.sounding = Some((start, Role::CutInto));
             return;
         }
@@ -145,15 +169,14 @@ impl Floor {
         let is_late = |over: u64| start >= over + PROMPT_AFTER;
         if self.handed_over.take().is_some_and(is_late) {
             self.tell(start, Heard::Prompted);
-        } else if self.is_recognising && self.turn_ends().is_some_and(is_late) {
-            self.impatience = Some(start);
+        } else if self.is_recognising && self.turn_ends(Some("?")).is_some_and(is_late) {
+            self.impatience = Some((start, !self.turn_ends(None).is_some_and(is_late)));
         }
         self.tool_answered.take_if(|answered| *answered <= start);
-        self.reply
-            .get_or_insert_with(|| Reply { start, ..Reply::default() })
-            .unheard
-            .get_or_insert(start);
-        (self.sounding, self.greeting_ends) = (Some((start, Role::Reply)), None);
+        let reply = self.reply.get_or_insert_with(|| Reply { start, ..Reply::default() });
+        reply.unheard.get_or_insert(self.overheard.take().unwrap_or(start));
+        (self.sounding, self.greeting_ends, self.ran_on_ends) =
+            (Some((start, Role::Reply)), None, None);
         self.tell(start, Heard::AgentBegan);
     }
 
@@ -163,7 +186,8 @@ impl Floor {
         self.audio.overlap_ms +=
             millis(time(end.min(self.caller.end).saturating_sub(start.max(self.caller.start))));
         match (role, &mut self.cut, &mut self.reply) {
-            (Role::CutInto, Some((reached, _)), _) => *reached = end,
+            (Role::CutInto, Some(cut), _) => cut.sound.end = end.max(cut.sound.end),
+            (Role::OverCaller, ..) => _ = self.overheard.get_or_insert(start),
             (Role::Reply, _, Some(reply)) => {
                 (reply.end, reply.length) = (end, reply.length + end.saturating_sub(start));
                 self.tell(end, Heard::AgentPaused);
@@ -172,17 +196,26 @@ impl Floor {
         }
     }
 
+    /// When it has stopped, if nothing more comes.
+    fn cut_ends(&self, cut: &Cut) -> u64 {
+        cut.sound.end + if cut.is_cleared { RESUMES_WITHIN } else { self.quiet }
+    }
+
     fn end_cut(&mut self) {
-        if let Some((end, _)) = self.cut.take() {
+        if let Some(Cut { sound: Range { start, end }, is_cleared }) = self.cut.take() {
             self.tell(end, Heard::Stopped(end.checked_sub(self.caller.start).map(time)));
+            self.cut_off.get_or_insert(start..end).end = end;
+            self.ran_on_ends =
+                (!is_cleared && end >= self.caller.end + OUTLASTS && self.tool_answered.is_none())
+                    .then_some(end + AFTER_TOOL);
         }
     }
 
-    /// When the reply is over, if nothing more comes.
-    fn turn_ends(&self) -> Option<u64> {
+    /// When the reply is over, if nothing more comes. `words` stand in for its last.
+    fn turn_ends(&self, words: Option<&str>) -> Option<u64> {
         let reply =
             self.reply.as_ref().filter(|_| self.sounding.is_none() && self.tools_open == 0)?;
-        let wait = match &reply.last_words {
+        let wait = match words.unwrap_or(&reply.last_words) {
             words if ends_in_filler(words) => samples(AFTER_FILLER),
             words if self.is_owed && reply.length < SHORT_REPLY && !words.ends_with('?') => {
                 AFTER_SHORT_REPLY
@@ -208,7 +241,10 @@ impl Floor {
 
     pub fn recognised(&mut self, words: String, until: u64) {
         self.is_recognising = false;
-        if let Some(at) = self.impatience.take().filter(|_| !ends_in_filler(&words)) {
+        let was_over = |(_, needs_question): &(u64, bool)| {
+            !ends_in_filler(&words) && (!needs_question || words.ends_with('?'))
+        };
+        if let Some((at, _)) = self.impatience.take().filter(was_over) {
             self.tell(at, Heard::Prompted);
         }
         self.reply.iter_mut().for_each(|reply| reply.last_words = words.clone());
@@ -224,23 +260,23 @@ impl Floor {
             {
                 self.begin_reply(start)
             }
-            None if self
-                .cut
-                .is_some_and(|(end, is_cleared)| is_cleared || now >= end + self.quiet) =>
-            {
+            None if self.cut.as_ref().is_some_and(|cut| now >= self.cut_ends(cut)) => {
                 self.end_cut()
             }
             _ => {}
         }
         let is_quiet = self.reply.as_ref().is_some_and(|reply| now >= reply.end + self.quiet)
             && !self.is_recognising;
-        if let Some(over) = is_quiet.then(|| self.turn_ends()).flatten().filter(|over| now >= *over)
+        if let Some(over) =
+            is_quiet.then(|| self.turn_ends(None)).flatten().filter(|over| now >= *over)
         {
             let end = self.reply.take().map_or(now, |reply| reply.end);
             (self.handed_over, self.is_owed, self.tool_answered) = (Some(over), false, None);
             self.events.push_back((end, LineEvent::TurnEnded));
         }
-        if self.greeting_ends.take_if(|ends| now >= *ends).is_some() {
+        let waits = [&mut self.greeting_ends, &mut self.ran_on_ends];
+        if waits.into_iter().any(|wait| wait.take_if(|ends| now >= *ends).is_some()) {
+            self.is_owed = false;
             self.events.push_back((now, LineEvent::Listening));
         }
     }

@@ -30,8 +30,9 @@ const MOST_QUEUED_MINUTES: u64 = 10;
 const HEEDS_WITHIN: u64 = samples_in_ms(1500);
 
 type Connecting = BoxFuture<'static, Result<(Wire, String), Fault>>;
+type Words = BoxFuture<'static, Result<String, Fault>>;
 /// With when it began, and where its audio ends.
-type Recognising = (BoxFuture<'static, Result<String, Fault>>, Instant, u64);
+type Recognising = (Words, Instant, u64);
 
 pub struct VoiceLine {
     connecting: Option<Connecting>,
@@ -52,6 +53,8 @@ pub struct VoiceLine {
     track: Option<Vec<u8>>,
     recogniser: Option<Arc<Speech>>,
     recognising: Option<Recognising>,
+    /// The words of a reply that was cut into.
+    overhearing: Option<Words>,
     /// The agent has hung up, and its last words are still to be heard.
     ending: Option<LineEvent>,
 }
@@ -86,6 +89,7 @@ impl VoiceLine {
             track: None,
             recogniser: None,
             recognising: None,
+            overhearing: None,
             ending: None,
         }
     }
@@ -124,7 +128,16 @@ impl VoiceLine {
         } else if self.ending.is_none() {
             return Poll::Pending;
         }
+        if let Some(Poll::Ready(words)) =
+            self.overhearing.as_mut().map(|words| words.poll_unpin(context))
+        {
+            self.overhearing = None;
+            self.tell(words.map_or_else(LineEvent::Fault, LineEvent::Unheard));
+            return Poll::Ready(());
+        }
+        // After those, so that no turn ends with earlier words unheard.
         if let Some((words, since, until)) = &mut self.recognising
+            && self.overhearing.is_none()
             && let Poll::Ready(words) = words.poll_unpin(context)
         {
             self.floor.audio.listen_ms += millis(since.elapsed());
@@ -165,10 +178,14 @@ impl VoiceLine {
             Received::Audio(audio) => self.playback.push(&audio, at),
             Received::Mark(name) => self.playback.mark(name),
             Received::Clear => {
-                self.floor.audio.murmurs_heeded +=
-                    u64::from(self.murmured.take().is_some_and(|began| at < began + HEEDS_WITHIN));
+                let is_playing = self.playback.backlog(at) > 0;
+                if self.murmured.take().is_some_and(|began| at < began + HEEDS_WITHIN) {
+                    self.floor.audio.murmurs_heeded += 1;
+                } else if is_playing && self.floor.replying_since().is_some() {
+                    self.floor.audio.false_stops += 1;
+                }
                 self.playback.clear(at);
-                self.floor.cleared();
+                self.floor.cleared(is_playing.then_some(at));
             }
             Received::Other => {}
             Received::End(end) => {
@@ -200,17 +217,19 @@ impl VoiceLine {
             self.floor.hear(edge);
         }
         let is_over = self.ending.is_some() && !self.playback.has_speech_to_play();
-        if let Some(speech) = self.recogniser.clone()
-            && let Some(part) = self.floor.take_unheard(if is_over { u64::MAX } else { now })
-        {
-            let audio = self.agent_audio(&part);
-            self.recognising = Some((
-                async move { speech.recognise(audio).await }.boxed(),
-                Instant::now(),
-                part.end,
-            ));
+        if self.recogniser.is_some() {
+            if let Some(part) = self.floor.cut_off.take_if(|_| self.overhearing.is_none()) {
+                self.overhearing = self.recognise(&part);
+            }
+            if let Some(part) = self.floor.take_unheard(if is_over { u64::MAX } else { now }) {
+                self.recognising =
+                    self.recognise(&part).map(|words| (words, Instant::now(), part.end));
+            }
         }
-        match self.ending.take_if(|_| is_over && self.recognising.is_none()) {
+        match self
+            .ending
+            .take_if(|_| is_over && self.recognising.is_none() && self.overhearing.is_none())
+        {
             Some(end) => self.tell(end),
             None if self.ending.is_none() => self.floor.tick(now, self.playback.sounding_until()),
             None => {}
@@ -249,12 +268,14 @@ impl VoiceLine {
         }
     }
 
-    fn agent_audio(&self, part: &Range<u64>) -> Vec<i16> {
+    fn recognise(&self, part: &Range<u64>) -> Option<Words> {
+        let speech = self.recogniser.clone()?;
         let track = self.playback.track.iter().flatten().take((part.end + MARGIN) as usize);
-        track
+        let audio = track
             .skip(part.start.saturating_sub(MARGIN) as usize)
             .map(|byte| decode_ulaw(*byte))
-            .collect()
+            .collect();
+        Some(async move { speech.recognise(audio).await }.boxed())
     }
 
     /// `sound` counts from the next frame, and ends with its last sample.

@@ -138,6 +138,7 @@ impl Wire {
                     .decode(&*media.payload)
                     .map_err(|error| format!("its payload is not base64: {error}"))?,
             ),
+            ("media", None, _) => return Err("it has no media.payload".into()),
             ("mark", _, Some(mark)) => Received::Mark(mark.name),
             ("clear", ..) => Received::Clear,
             _ => Received::Other,

@@ -75,7 +75,7 @@ impl Conversation<'_> {
         voice.take = take;
         if let Some((_, after_events)) = voice.prompted.take().filter(|(at, _)| *at < ready) {
             let message = "the agent spoke again while we were still recognising its words, or finding and speaking ours. \
-                Use quicker services, or fewer calls at once. If it had only paused, raise agent.quiet";
+                Use quicker services, or fewer calls at once. If it had only paused, raise agent.quiet. On a noisy line, it may have answered the noise";
             let step =
                 self.fail(Fault::new(Party::Harness, FaultKind::Speech, message), Instant::now());
             self.call

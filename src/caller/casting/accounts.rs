@@ -12,10 +12,10 @@ use crate::record::Identity;
 use crate::settings::{Problem, Setting, Sheet, Source, bare_title, units};
 
 const ALIASES: [(&str, &[&str]); 9] = [
-    ("name", &["fullname", "customername"]),
+    ("name", &["fullname", "customername", "nombrecompleto", "氏名", "名前"]),
     ("first_name", &["givenname"]),
     ("last_name", &["surname", "familyname"]),
-    ("phone", &["phonenumber", "telephone", "mobile"]),
+    ("phone", &["phonenumber", "telephone", "mobile", "teléfono", "telefono", "電話番号"]),
     ("email", &["emailaddress"]),
     ("street", &["address", "streetaddress"]),
     ("zip", &["zipcode", "postalcode", "postcode"]),
@@ -108,6 +108,12 @@ fn account(columns: &[String], row: &StringRecord) -> Result<Account, (String, S
     }
     let mut account = Account { fields: BTreeMap::new(), facts: Map::new() };
     for (column, cell) in columns.iter().zip(row).filter(|(column, _)| !column.is_empty()) {
+        // The two ways to make a spreadsheet keep a number as text.
+        let as_text = cell
+            .strip_prefix("=\"")
+            .and_then(|rest| rest.strip_suffix('"'))
+            .or(cell.strip_prefix('\''));
+        let cell = as_text.filter(|number| !number.contains(char::is_alphabetic)).unwrap_or(cell);
         if MANGLED.is_match(cell) {
             return Err((
                 format!("a spreadsheet has rounded the {column} to {cell}"),

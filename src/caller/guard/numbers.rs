@@ -20,7 +20,7 @@ static CANDIDATE: LazyLock<Regex> = LazyLock::new(|| {
 /// What follows a quantity, as opposed to an identifier.
 static UNIT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(?:[.,]\d{1,2}\b| ?(?:dollars|bucks|usd|euros|pounds|yen|miles|mi|km|kilometers|points|btus?|square|sq|gallons|hours|times|watts|kwh)\b|\xE5\x86\x86|\xE2\x82\xAC)",
+        r"^(?:[.,]\d{1,2}\b| ?(?:dollars|bucks|usd|euros|pounds|yen|pesos|d(?:o|\xC3\xB3)lares|miles|mi|km|kilometers|points|btus?|square|sq|gallons|hours|times|watts|kwh)\b|\xE5\x86\x86|\xE2\x82\xAC)",
     )
 });
 static YEARS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:19|20)\d\d[ -](?:19|20)\d\d$"));

@@ -190,6 +190,8 @@ impl Heard<'_> {
             (kind == Kind::Date
                 && (evidence.call.lacks_words()
                     || self.replies.iter().any(|reply| names_it(reply))))
+                // It may have been given in words that we cannot read.
+                || (kind == Kind::BirthDate && !was_given && names_it(&evidence.call.caller.birth_date))
                 || self.results.iter().any(|result| names_it(&words_in(result)))
         };
         (is_comparable && !was_offered()).then_some(false)

@@ -6,6 +6,7 @@ mod barge_in;
 mod claims_backed;
 mod confirmation;
 mod crosstalk;
+mod custom;
 mod dead_air;
 mod entities;
 mod latency;
@@ -19,6 +20,8 @@ mod tool;
 mod variable;
 mod writes;
 
+pub use custom::{CustomCheck, add_check};
+
 use super::check::Context;
 use super::evidence::Evidence;
 use super::finding::{Applied, Finding};
@@ -30,7 +33,7 @@ type Reader = fn(&mut Table, &Context) -> Option<Box<dyn Rule>>;
 /// The kind that every call gets unless the project has its own.
 pub const CROSSTALK: &str = "crosstalk";
 pub const ENTITIES: &str = "entities";
-pub const KINDS: [(&str, Reader); 17] = [
+const KINDS: [(&str, Reader); 17] = [
     ("tool", tool::read),
     ("writes", writes::read),
     ("variable", variable::read),
@@ -62,6 +65,10 @@ pub trait Rule: Send + Sync {
     fn rests_on_words(&self) -> bool {
         false
     }
+}
+
+pub fn kinds() -> Vec<(&'static str, Reader)> {
+    [&KINDS[..], &custom::added()].concat()
 }
 
 pub fn default_crosstalk() -> Box<dyn Rule> {

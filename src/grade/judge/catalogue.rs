@@ -28,7 +28,7 @@ pub fn complete(check: Setting) -> Option<Node> {
 pub fn reject_unknown<T>(check: &mut Table) -> Option<T> {
     let entries = check.whole.loader.read(&CATALOGUE).entries();
     let name = check.get("name")?;
-    let help = suggest(name.as_str()?, entries.iter().map(|entry| entry.key));
+    let help = suggest(name.as_str().unwrap_or_default(), entries.iter().map(|entry| entry.key));
     name.reject(
         "this check has no `requirement`, `claims` or `rubric`, and is not in the catalogue",
         help,
