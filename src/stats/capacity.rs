@@ -12,6 +12,9 @@ const PRECISION: f64 = 1.06;
 const DEEPEST_FALL: f64 = 8.0;
 
 /// `capacity.json`.
+/// Calls that take this many times as long as at rest, and this many ms more, are waiting on each other.
+const QUEUEING: (f64, f64) = (1.2, 25.0);
+
 #[derive(Default, Serialize)]
 pub struct Capacity {
     /// The highest rate that held, in calls a second; null if none did.
@@ -73,7 +76,14 @@ impl Step {
             ours.map(|found| &found.message).chain(&summary.gate.doubts).cloned().collect();
         let mut breaches = summary.gate.breaches.clone();
         let missed_by_chance = pass_rate.value < gate.pass_rate && pass_rate.high >= gate.pass_rate;
-        let is_close_call = breaches.len() == 1 && missed_by_chance;
+        // A short step can end before a growing queue reaches the gate's limit.
+        let is_queueing = at_rest
+            .is_some_and(|rest| load.mean_call_ms > rest.mean_call_ms * QUEUEING.0 + QUEUEING.1);
+        let is_close_call = if breaches.is_empty() {
+            is_queueing && doubts.is_empty()
+        } else {
+            breaches.len() == 1 && missed_by_chance
+        };
         let (outcome, reasons) = match (breaches.is_empty(), doubts.is_empty()) {
             (true, true) => (Outcome::Held, Vec::new()),
             (true, false) => (Outcome::Unknown, doubts),

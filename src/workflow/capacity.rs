@@ -21,8 +21,10 @@ const SHORTEST_HOLD_S: f64 = 2.0;
 const FEWEST_CALLS: f64 = 20.0;
 const CALLS_AT_REST: u32 = 8;
 const LINES_AT_REST: u32 = 2;
-/// A step that chance may have failed is tried again, this many times as long.
+/// A step that chance may have failed, or shortness saved, is tried again, this many times as long.
 const SECOND_LOOK: u32 = 4;
+/// And for this many times the latency limit, in which a rate that is 5% too high builds a queue that long.
+const LIMITS_HELD: f64 = 20.0;
 
 pub struct CapacityOptions {
     pub scenarios: Vec<String>,
@@ -83,6 +85,8 @@ pub async fn capacity(context: &Context, options: CapacityOptions) -> Result<Exi
         .await?;
     let call_s = search.found.steps.last().map_or(0.0, |step| step.mean_call_ms / 1e3);
     let hold_s = (CALL_LENGTHS_HELD * call_s).max(SHORTEST_HOLD_S);
+    let limit_ms = project.grading.gate.latency.iter().map(|limit| limit.max_ms).reduce(f64::min);
+    let long_enough = Duration::from_secs_f64(LIMITS_HELD * limit_ms.unwrap_or(0.0) / 1e3);
     let first = options.rate.unwrap_or(FEWEST_CALLS / hold_s);
     while state == RunState::Finished
         && let Some(rate) = search.found.next_rate(first, options.max_rate)
@@ -92,7 +96,7 @@ pub async fn capacity(context: &Context, options: CapacityOptions) -> Result<Exi
         state = search
             .judge(Some(rate), |times| Shape {
                 rate: Some(rate),
-                duration: Some(hold * times),
+                duration: Some(if times == 1 { hold } else { long_enough.max(hold * times) }),
                 arrivals,
                 ..Shape::default()
             })

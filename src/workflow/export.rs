@@ -102,7 +102,7 @@ pub async fn export(context: &Context, run: &Path, options: ExportOptions) -> Re
         .filter(|(count, _)| *count > 0)
         .map(|(count, what)| format!(" {} {what}.", grouped(*count)))
         .collect();
-    note(&format!("Exported {}.{remarks}", plural(count, "call")));
+    note(&format!("Exported {} from {}.{remarks}", plural(count, "call"), folder.path().display()));
     Ok(Exit::Success)
 }
 

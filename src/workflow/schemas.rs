@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use include_dir::{Dir, include_dir};
-use serde_json::json;
+use include_dir::{Dir, File, include_dir};
+use serde_json::{Value, json};
 
 use super::writing::write_all_new;
 use super::{Context, Exit, Stop};
@@ -20,13 +20,37 @@ const SCHEMA_OF: [(&str, &str); 5] = [
     ("checks/*.toml", "checks"),
 ];
 
+const RECORDS: [&str; 4] = ["run", "call", "grade", "summary"];
+const SHARED: [&str; 2] = ["common", "check"];
+
+fn text_of(name: &str) -> &'static str {
+    SCHEMAS.get_file(format!("{name}.json")).and_then(File::contents_utf8).expect("it is built in")
+}
+
+/// With the shared definitions inside it, since Taplo follows no reference to another file.
+fn bundled(name: &str) -> Value {
+    let read = |name| -> Value {
+        let local = SHARED.iter().fold(text_of(name).to_owned(), |text, file| {
+            text.replace(&format!("{file}.json#"), "#")
+        });
+        serde_json::from_str(&local).expect("valid JSON")
+    };
+    let (mut schema, parts) = (read(name), SHARED.into_iter().chain([name]).map(read));
+    schema["definitions"] =
+        parts.filter_map(|part| part["definitions"].as_object().cloned()).flatten().collect();
+    schema
+}
+
 pub fn schemas(context: &Context) -> Result<Exit, Stop> {
     // Hidden, since a folder that users keep their own files in must not be written over.
     let folder = context.dir.join(".schemas");
     let cannot = |error| Stop::bad_input(format!("cannot write {}: {error}", folder.display()));
     fs::create_dir_all(&folder).map_err(cannot)?;
-    for schema in SCHEMAS.files() {
-        replace(&folder.join(schema.path()), schema.contents_utf8().unwrap_or_default())?;
+    for name in RECORDS {
+        replace(&folder.join(format!("{name}.json")), text_of(name))?;
+    }
+    for (_, name) in SCHEMA_OF {
+        replace(&folder.join(format!("{name}.json")), &format!("{:#}", bundled(name)))?;
     }
     let rules = SCHEMA_OF
         .map(|(files, schema)| {

@@ -48,3 +48,19 @@ fn the_search_stops_at_its_ceiling_at_a_broken_agent_and_at_its_budget() {
         .says("first_p50");
     project.ringers("capacity --out c --max-tokens 100").exits(3).says("--max-tokens");
 }
+
+#[test]
+fn a_rate_whose_queue_has_yet_to_reach_the_limit_does_not_hold() {
+    // One request at a time, 20 a second. At 25 a second, the wait after 2 s is half the limit.
+    let desk = Mutex::new(());
+    let agent = Server::model(move |_| {
+        let _turn = desk.lock().unwrap();
+        std::thread::sleep(Duration::from_millis(50));
+        Reply::say("Hello.")
+    });
+    let project = Project::greeting(&agent, "[gate]\nfirst_p95 = '1s'\nabort = true");
+    let mut search = project.start("capacity --rate 25/s --arrivals even --out search", |_| {});
+    search.wait_until("a fourth step", |_| project.path("search/step-03").exists());
+    let found = project.json("search/capacity.json");
+    assert!(found["rate"].is_null() && found["broke_at"] == 25.0, "{found:#}");
+}

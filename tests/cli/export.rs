@@ -128,7 +128,8 @@ fn filters_choose_calls_and_what_is_left_out_is_counted() {
     );
     project
         .ringers("export last --to text")
-        .says("Exported 4 calls. 2 repeat another word for word. 2 invalid or error were left out");
+        .says("Exported 4 calls from")
+        .says("2 repeat another word for word. 2 invalid or error were left out");
     project
         .ringers("export last --to text --tag tt")
         .exits(2)

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use jsonschema::{Retrieve, Uri, Validator};
+use jsonschema::Validator;
 use serde_json::Value;
 
 use crate::support::Project;
@@ -29,18 +29,6 @@ fn blocks(language: &str) -> Vec<String> {
         .collect()
 }
 
-struct Beside(PathBuf);
-
-impl Retrieve for Beside {
-    fn retrieve(
-        &self,
-        uri: &Uri<String>,
-    ) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
-        let name = uri.as_str().rsplit('/').next().unwrap_or_default();
-        Ok(serde_json::from_str(&fs::read_to_string(self.0.join(name))?)?)
-    }
-}
-
 fn starter() -> Project {
     let project = Project::empty();
     project.ringers("init").exits(0);
@@ -49,10 +37,7 @@ fn starter() -> Project {
 }
 
 fn schema(project: &Project, name: &str) -> Validator {
-    jsonschema::options()
-        .with_retriever(Beside(project.path(".schemas")))
-        .build(&project.json(&format!(".schemas/{name}.json")))
-        .unwrap()
+    jsonschema::validator_for(&project.json(&format!(".schemas/{name}.json"))).unwrap()
 }
 
 #[track_caller]
