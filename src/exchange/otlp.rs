@@ -1,5 +1,6 @@
 //! OpenTelemetry traces in OTLP's JSON, by the GenAI conventions. A call is a trace, and a line.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Outgoing;
@@ -31,7 +32,42 @@ pub fn rejection(reply: &[u8]) -> Option<String> {
 struct Spans<'a> {
     out: &'a Outgoing<'a>,
     trace: Trace,
-    all: Vec<Value>,
+    all: Vec<Span>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Span {
+    trace_id: String,
+    span_id: String,
+    parent_span_id: String,
+    name: String,
+    kind: u8,
+    start_time_unix_nano: String,
+    end_time_unix_nano: String,
+    attributes: Vec<Attribute>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    events: Option<Value>,
+}
+
+#[derive(Serialize)]
+struct Attribute {
+    key: &'static str,
+    value: Typed,
+}
+
+#[derive(Serialize)]
+enum Typed {
+    #[serde(rename = "boolValue")]
+    Flag(bool),
+    #[serde(rename = "doubleValue")]
+    Fraction(serde_json::Number),
+    #[serde(rename = "intValue")]
+    Whole(String),
+    #[serde(rename = "stringValue")]
+    Text(String),
 }
 
 pub fn write(out: &Outgoing) -> String {
@@ -70,11 +106,11 @@ pub fn write(out: &Outgoing) -> String {
     }
     spans.add_root(whole);
     let scope = json!({"name": "ringers", "version": env!("CARGO_PKG_VERSION")});
-    let resource = object([
-        ("resource", json!({"attributes": attributes([("service.name", "ringers".into())])})),
-        ("scopeSpans", vec![object([("scope", scope), ("spans", spans.all.into())])].into()),
-    ]);
-    [OPENS, &json_text(&resource), CLOSES].concat()
+    let resource = json!({"attributes": attributes([("service.name", "ringers".into())])});
+    let spans = serde_json::to_string(&spans.all).expect("string keys only");
+    format!(
+        r#"{OPENS}{{"resource":{resource},"scopeSpans":[{{"scope":{scope},"spans":{spans}}}]}}{CLOSES}"#
+    )
 }
 
 fn text_part(text: &str) -> Value {
@@ -90,17 +126,17 @@ fn answer(text: &str) -> Value {
 }
 
 /// A null is left out, and a structure goes as JSON text.
-fn attributes<'k>(pairs: impl IntoIterator<Item = (&'k str, Value)>) -> Value {
+fn attributes(pairs: impl IntoIterator<Item = (&'static str, Value)>) -> Vec<Attribute> {
     let typed = pairs.into_iter().filter_map(|(key, value)| {
         let value = match value {
             Value::Null => return None,
-            Value::Bool(_) => ("boolValue", value),
-            Value::Number(number) if number.is_f64() => ("doubleValue", number.into()),
-            Value::Number(number) => ("intValue", number.to_string().into()),
-            Value::String(_) => ("stringValue", value),
-            structure => ("stringValue", json_text(&structure).into()),
+            Value::Bool(flag) => Typed::Flag(flag),
+            Value::Number(number) if number.is_f64() => Typed::Fraction(number),
+            Value::Number(number) => Typed::Whole(number.to_string()),
+            Value::String(text) => Typed::Text(text),
+            structure => Typed::Text(json_text(&structure)),
         };
-        Some(object([("key", key.into()), ("value", object([value]))]))
+        Some(Attribute { key, value })
     });
     typed.collect()
 }
@@ -116,8 +152,8 @@ impl Spans<'_> {
         (operation, subject): (&str, Option<&str>),
         times: Option<(f64, f64)>,
         error: Option<String>,
-        own: [(&str, Value); N],
-    ) -> &mut Value {
+        own: [(&'static str, Value); N],
+    ) -> &mut Span {
         let (call, (start, end)) = (self.out.call, times.unwrap_or_default());
         let shared = [
             ("gen_ai.operation.name", operation.into()),
@@ -126,23 +162,18 @@ impl Spans<'_> {
             ("ringers.untimed", times.is_none().then_some(true).into()),
             ("error.type", error.as_deref().into()),
         ];
-        let span = object([
-            ("traceId", format!("{:032x}", self.trace.id).into()),
-            (
-                "spanId",
-                format!("{:016x}", self.trace.root_span ^ (self.all.len() as u64 + 1)).into(),
-            ),
-            ("parentSpanId", format!("{:016x}", self.trace.root_span).into()),
-            (
-                "name",
-                subject.map_or(operation.into(), |subject| format!("{operation} {subject}")).into(),
-            ),
-            ("kind", if operation == "execute_tool" { INTERNAL } else { CLIENT }.into()),
-            ("startTimeUnixNano", self.nanos(start).into()),
-            ("endTimeUnixNano", self.nanos(end).into()),
-            ("attributes", attributes(shared.into_iter().chain(own))),
-            ("status", error.map(|_| json!({"code": FAILED})).into()),
-        ]);
+        let span = Span {
+            trace_id: format!("{:032x}", self.trace.id),
+            span_id: format!("{:016x}", self.trace.root_span ^ (self.all.len() as u64 + 1)),
+            parent_span_id: format!("{:016x}", self.trace.root_span),
+            name: subject.map_or(operation.into(), |subject| format!("{operation} {subject}")),
+            kind: if operation == "execute_tool" { INTERNAL } else { CLIENT },
+            start_time_unix_nano: self.nanos(start),
+            end_time_unix_nano: self.nanos(end),
+            attributes: attributes(shared.into_iter().chain(own)),
+            status: error.map(|_| json!({"code": FAILED})),
+            events: None,
+        };
         self.all.push_mut(span)
     }
 
@@ -171,7 +202,7 @@ impl Spans<'_> {
             ("gen_ai.provider.name", "_OTHER".into()),
             ("gen_ai.request.model", self.out.model.into()),
             ("gen_ai.response.time_to_first_chunk", turn.first_ms.map(|ms| ms / 1e3).into()),
-            ("gen_ai.input.messages", input.into()),
+            ("gen_ai.input.messages", serde_json::to_string(input).ok().into()),
             ("gen_ai.output.messages", answer(text)),
         ];
         let length = turn.total_ms.unwrap_or(0.0) + turn.tool_ms.unwrap_or(0.0);
@@ -235,7 +266,7 @@ impl Spans<'_> {
         let error = call.agent_fault().map(|fault| <&str>::from(fault.kind).into());
         let root =
             self.add(("invoke_agent", None), call.duration_ms.map(|ms| (0.0, ms)), error, own);
-        (root["spanId"], root["parentSpanId"], root["events"]) =
-            (id.into(), "".into(), results.collect());
+        (root.span_id, root.parent_span_id, root.events) =
+            (id, String::new(), Some(results.collect()));
     }
 }
