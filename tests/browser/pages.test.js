@@ -23,7 +23,7 @@ test("the answer is on the first screen, in light and dark", async (context) => 
 
 test("the grid has a cell for each call, and opens one by keyboard", async (context) => {
   const page = await open(context, "flawed/report.html");
-  assert.equal(await page.locator(".trials a.cell").count(), 200);
+  assert.equal(await page.locator(".trials a.cell").count(), lines("flawed/calls.jsonl").length);
   assert.equal(await page.locator(".trials a.fail").count(), JSON.parse(read("flawed/summary.json")).verdicts.fail);
   const second = await page.locator(".trials").nth(1).getAttribute("data-scenario");
   await page.locator(".trials a").first().focus();
@@ -114,7 +114,7 @@ test("a comparison opens each flipped call beside its base", async (context) => 
 test("100,000 calls make a page under 10 MB", async (context) => {
   fs.cpSync(join(folder, "flawed"), join(folder, "large"), { recursive: true });
   const [calls, grades] = ["calls", "grades"].map((name) => lines(`flawed/${name}.jsonl`));
-  for (let round = 1; round < 500; round++) {
+  for (let round = 1; round * calls.length < 100_000; round++) {
     const more = calls.map((call) => ({ ...call, trial: call.trial + 20 * round, id: `${call.scenario}-${call.trial + 20 * round}` }));
     const append = (name, rows) => fs.appendFileSync(join(folder, `large/${name}.jsonl`), rows.map((row) => `${JSON.stringify(row)}\n`).join(""));
     append("calls", more);
@@ -126,7 +126,7 @@ test("100,000 calls make a page under 10 MB", async (context) => {
   const page = await open(context, "large/report.html");
   const ms = await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now())))));
   context.diagnostic(`${(size / 1e6).toFixed(1)} MB, drawn after ${Math.round(ms)} ms`);
-  assert.match(await page.locator("#sample").innerText(), /of the 100,000 transcripts/);
+  assert.match(await page.locator("#sample").innerText(), /of the 100,\d\d\d transcripts/);
   await picture(page, "large");
   await page.locator("canvas").first().click({ position: { x: 0, y: 0 } });
   await page.locator("dialog h2").waitFor();

@@ -107,10 +107,10 @@ class SpokenCalls(unittest.TestCase):
         call = calls()["interrupts"]
         [turn] = [turn for turn in call.events("agent") if turn.get("interrupted")]
         _, (cut_in, finished) = stretches(call.caller, pause_ms=1000)
-        agent = audible_ms(call.agent)
+        # The bot may be cut off in a pause between words, which is faint but not silent.
+        agent = np.flatnonzero(call.agent) / SAMPLES_PER_MS
         measured = agent[agent < finished][-1] - cut_in
-        # The bot may have stopped in a pause between words.
-        self.assertAlmostEqual(turn["sound"]["stop_ms"], measured, delta=2 * TOLERANCE_MS)
+        self.assertAlmostEqual(turn["sound"]["stop_ms"], measured, delta=TOLERANCE_MS)
         self.assertNotIn("warranty", turn["text"])
 
     def test_a_noisy_caller_is_understood(self) -> None:
