@@ -27,7 +27,7 @@ fn mutate(json: &mut Value, chance: &mut StdRng) {
     if count > 0 && chance.random_bool(0.85) {
         return mutate(inner.into_iter().nth(nth % count).unwrap(), chance);
     }
-    let deep = (0..120).fold(json!(1), |inner, _| json!({"a": inner}));
+    let deep = format!("{}1{}", r#"{"a":"#.repeat(126), "}".repeat(126));
     let odd = json!([
         null,
         true,
@@ -44,7 +44,7 @@ fn mutate(json: &mut Value, chance: &mut StdRng) {
         {},
         [[]],
         [json, json],
-        deep.to_string()
+        deep
     ]);
     *json = odd[nth % odd.as_array().unwrap().len()].clone();
 }
