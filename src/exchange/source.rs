@@ -11,7 +11,7 @@ use serde_json::{Deserializer, Value};
 use super::{Incoming, READERS, csv, readable_formats};
 
 /// For a line, or for a file that is not JSON lines and so is held whole.
-const LARGEST_MIB: u64 = 512;
+const LARGEST_MIB: u64 = 256;
 const BATCH_BYTES: usize = 1 << 20;
 const BATCH_RECORDS: usize = 128;
 /// Where an API's page, or a benchmark's file, keeps its records.

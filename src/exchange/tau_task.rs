@@ -44,6 +44,16 @@ impl Converter<'_> {
         })
     }
 
+    /// Commented out, since a made-up result would earn made-up verdicts.
+    pub fn mock_stubs(&self) -> String {
+        let reads = self.new_tools.iter().filter(|(_, settings)| settings["access"] == "read");
+        let stubs = reads.map(|(tool, _)| {
+            format!("\n{}", comment(&format!("[[mocks]]\ntool = {}\nreturns = {{ }}", json!(tool))))
+        });
+        let lookup = "A mock can look a record up in data/db.json, as in returns = \"{{ data.db.users[args.user_id] }}\".";
+        format!("\n{}{}", comment(lookup), stubs.collect::<String>())
+    }
+
     /// The scenario's id and its file.
     pub fn convert(&mut self, task: &Value) -> Result<(String, String), String> {
         let (id, criteria) = (scenario_of(&task["id"])?, &task["evaluation_criteria"]);

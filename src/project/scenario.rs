@@ -44,7 +44,10 @@ impl<'a> OpenScenario<'a> {
         shared.speech.into_iter().for_each(|speech| casting.give_voices(speech));
         let Shared { personas, context, checks, for_mocks, .. } = shared;
         let catalog = context.catalog;
-        let names = Names::of_call().with("facts", casting.fact_names());
+        let names = match casting.has_unread_facts {
+            true => Names::of_call().with_any("facts"),
+            false => Names::of_call().with("facts", casting.fact_names()),
+        };
         let chosen = table.read("personas", |list| {
             list.at_least_one(|name| name.name_among("persona", personas.keys().copied()))
         });
@@ -89,6 +92,9 @@ impl<'a> OpenScenario<'a> {
 
 /// The names for a template that any scenario may come to use, and the facts that some lack.
 pub fn shared_names(scenarios: &[OpenScenario]) -> (Names, BTreeMap<String, String>) {
+    if scenarios.iter().any(|scenario| scenario.casting.has_unread_facts) {
+        return (Names::of_call().with_any("facts"), BTreeMap::new());
+    }
     let facts: Vec<_> =
         scenarios.iter().map(|scenario| (scenario.id, scenario.casting.fact_names())).collect();
     let all: std::collections::BTreeSet<_> =

@@ -1,5 +1,7 @@
 //! A run's summary, on one screen.
 
+use std::collections::HashSet;
+
 use super::Commands;
 use super::document::{Document, table};
 use super::figures::{figures, gate, group_rows, headline, scenario_rows, warnings, worst_first};
@@ -52,6 +54,7 @@ pub fn summary_document(
     let more = summary.failures.len() - shown.len();
     let more = (more > 0).then(|| format!("and {more} more: {}", commands.show("--all")));
     document.verbatim(shown.map(|failure| failure_text(failure, commands)).chain(more));
+    document.verbatim(hidden_failures(summary, commands).take(detail.fit(FAILURES_ON_SCREEN)));
 
     let (outcome, reasons) = gate(summary);
     let has_more = summary.calls.finished + summary.calls.dropped < summary.calls.planned
@@ -159,4 +162,26 @@ fn failure_text(
         grouped(*count),
         commands.show(&example.call)
     )
+}
+
+/// A call counts under one cause, so a check that always fails would hide one that sometimes does.
+fn hidden_failures(summary: &Summary, commands: &Commands) -> impl Iterator<Item = String> {
+    let named: HashSet<_> =
+        summary.failures.iter().map(|failure| (&*failure.scenario, &*failure.cause)).collect();
+    let checks = summary.scenarios.iter().flat_map(|(id, scenario)| {
+        let fails = scenario.calls.verdicts.fail;
+        let is_partial = move |check: &&CheckCounts| (1..fails).contains(&check.fail);
+        scenario.checks.iter().filter(is_partial).map(move |check| (id, check))
+    });
+    checks.filter_map(move |(id, check)| {
+        let is_hidden = !check.draft && !check.sampled && !named.contains(&(id, &check.name));
+        let example = check.example.as_ref().filter(|_| is_hidden)?;
+        Some(format!(
+            "{} in {id} also fail {}: {}\n    {}",
+            grouped(check.fail),
+            check.name,
+            brief(&example.reason, 160),
+            commands.show(&example.call)
+        ))
+    })
 }

@@ -77,8 +77,13 @@ pub fn transcript_text(call: &Call, grade: &Grade, commands: &Commands) -> Strin
             .then(|| format!("{} never landed.", plural(call.twists_missed as u64, "twist"))),
     );
     lines.extend(call.left_path.then(|| "The caller left the recorded path.".into()));
-    lines.extend(call.faults.iter().map(|fault| {
-        format!("Fault of the {}: {}", <&str>::from(fault.whose), brief(&fault.message, 2000))
+    lines.extend(call.faults.chunk_by(|a, b| a.message == b.message).map(|same| {
+        let times = (same.len() > 1).then(|| format!(", {} times", same.len())).unwrap_or_default();
+        format!(
+            "Fault of the {}{times}: {}",
+            <&str>::from(same[0].whose),
+            brief(&same[0].message, 2000)
+        )
     }));
     lines.extend(checks.iter().flat_map(check_lines));
     lines.push(match commands.place_again(call) {

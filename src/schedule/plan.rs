@@ -58,7 +58,13 @@ pub fn plan(manifest: &Manifest) -> impl Iterator<Item = Slot> + Send + use<> {
         repeat,
         due_ms,
     });
-    slots.skip(index as usize).step_by(count as usize)
+    // Each round of calls is dealt from a shard of its own, or a scenario could fall to one machine.
+    let (deal, count) = (Seed::new(manifest.seed).branch("/shards"), u64::from(count));
+    let is_ours = move |nth: u64| {
+        let first = if nth < count { 0 } else { deal.nth(nth / count).below(count) };
+        (first + nth) % count == u64::from(index)
+    };
+    (0..).zip(slots).filter_map(move |(nth, slot)| is_ours(nth).then_some(slot))
 }
 
 /// Fills in how many calls each scenario and persona has in the plan.

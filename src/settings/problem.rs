@@ -5,11 +5,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use indexmap::IndexMap;
 
 use super::secrets::star_out_credentials;
 
 /// Enough to work through, and few enough that a wrong file does not bury the terminal.
 const MOST_SHOWN: usize = 100;
+/// A problem that is in more places than this is quoted once.
+const MOST_REPEATED: usize = 3;
+const MOST_WARNING_PLACES: usize = 10;
 pub(super) const UNKNOWN_KEY: &str = "unknown key";
 
 pub struct Source {
@@ -86,18 +90,35 @@ impl Problem {
     }
 }
 
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+impl Problem {
+    /// `others` are the same problem in other places.
+    fn render(&self, others: &[&Self]) -> String {
         let level = if self.is_warning { Level::WARNING } else { Level::ERROR };
         let mut group = Group::with_title(level.primary_title(&self.message));
         if let Some(Place { source, span }) = &self.place {
             let snippet = Snippet::source(star_out_credentials(&source.text)).path(&source.name);
             group = group.element(snippet.annotation(AnnotationKind::Primary.span(span.clone())));
         }
+        if !others.is_empty() {
+            let listed = if self.is_warning { MOST_WARNING_PLACES } else { MOST_SHOWN };
+            let places = others.iter().take(listed).filter_map(|other| other.place.as_ref());
+            let more = others.len().checked_sub(listed).filter(|more| *more > 0);
+            let places: Vec<_> = places
+                .map(Place::to_string)
+                .chain(more.map(|more| format!("and {more} more")))
+                .collect();
+            group = group.element(Level::NOTE.message(format!("also at {}", places.join(", "))));
+        }
         if let Some(help) = &self.help {
             group = group.element(Level::HELP.message(help));
         }
-        writeln!(f, "{}\n", Renderer::plain().render(&[group]))
+        Renderer::plain().render(&[group]) + "\n\n"
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.render(&[]))
     }
 }
 
@@ -129,8 +150,19 @@ impl From<Problem> for Problems {
 
 impl fmt::Display for Problems {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.iter().take(MOST_SHOWN).try_for_each(|problem| problem.fmt(f))?;
-        match self.0.len().saturating_sub(MOST_SHOWN) {
+        let mut alike = IndexMap::<_, Vec<_>>::new();
+        for problem in &self.0 {
+            alike.entry((&problem.message, &problem.help)).or_default().push(problem);
+        }
+        // Errors first, or a hundred warnings could hide the one mistake.
+        alike.sort_by_key(|_, same| same[0].is_warning);
+        let groups = alike
+            .values()
+            .flat_map(|same| same.chunks(if same.len() > MOST_REPEATED { same.len() } else { 1 }));
+        for same in groups.clone().take(MOST_SHOWN) {
+            f.write_str(&same[0].render(&same[1..]))?;
+        }
+        match groups.count().saturating_sub(MOST_SHOWN) {
             0 => Ok(()),
             more => writeln!(f, "and {more} more"),
         }

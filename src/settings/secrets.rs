@@ -111,6 +111,7 @@ impl Secrets {
     pub fn mask_json(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = self.mask(text).into_owned(),
+            Value::Number(number) if self.0.contains(&number.to_string()) => *value = MASK.into(),
             Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
             Value::Object(fields) => {
                 for (key, mut field) in std::mem::take(fields) {

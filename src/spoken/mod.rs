@@ -5,6 +5,7 @@ pub mod cards;
 pub mod claims;
 pub mod dates;
 pub mod filler;
+pub mod recital;
 
 use std::borrow::Cow;
 use std::ops::Range;

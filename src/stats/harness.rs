@@ -11,6 +11,7 @@ use crate::record::{Call, DropCause, FaultKind, Load, Note, Pattern, Source, Vit
 /// Being this late, in starting calls or in running timers, changes the load that we offer.
 const LATE_MS: f64 = 100.0;
 const BUSY_CPU: f64 = 0.9;
+const IDLE_CPU: f64 = 0.25;
 /// Shares of the calls' whole time.
 const MOST_ON_QUOTA: f64 = 0.1;
 const MOST_ON_MODEL: f64 = 2.0 / 3.0;
@@ -165,12 +166,11 @@ impl Harness {
                 .then(|| format!("it was short of CPU in {strained} of {seconds} seconds")),
         };
         if let Some(shortfall) = shortfall {
-            blame(
-                Cause::Cpu,
-                format!(
-                    "Ringers was the bottleneck: {shortfall}. Give it more cores, or use --shard."
-                ),
-            );
+            let remedy = match figures.cpu_peak.filter(|peak| *peak < IDLE_CPU) {
+                Some(_) => "It had CPU to spare, so something else held up this machine.",
+                None => "Give it more cores, or use --shard.",
+            };
+            blame(Cause::Cpu, format!("Ringers was the bottleneck: {shortfall}. {remedy}"));
         }
         let (quota, model) = (figures.quota_share * 100.0, figures.caller_model_share * 100.0);
         if figures.quota_share > MOST_ON_QUOTA {

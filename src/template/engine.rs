@@ -1,6 +1,7 @@
 //! How minijinja is set up: strictness, limits, escaping and our filters.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::sync::LazyLock;
 
 use jiff::ToSpan;
@@ -17,6 +18,11 @@ use crate::settings::RESERVED_IN_URLS;
 const NAME: &str = "template";
 /// Instructions that one rendering may take: room to scan a large data file, but not to spin.
 const FUEL: u64 = 5_000_000;
+const LONGEST_OUTPUT_MIB: usize = 64;
+/// minijinja compiles a chain of operators by recursion, so a long enough one overflows the stack.
+const MOST_OPERATORS: usize = 500;
+
+const STRING: &str = r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"#;
 
 /// How filled-in values are kept from being read as syntax. No filter turns it off.
 #[derive(Clone, Copy)]
@@ -51,23 +57,39 @@ pub fn environment(escape: Escape) -> Environment<'static> {
 }
 
 pub fn add(environment: &mut Environment<'static>, text: &str) -> Result<(), Error> {
+    static OPERATOR: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(&format!(r"{STRING}|([-+*/%~|.<>=(\[]|(?-u:\b)(?:and|or|not|if|is|in)(?-u:\b))"))
+    });
+    let operators =
+        |code| OPERATOR.captures_iter(code).filter(|found| found.get(1).is_some()).count();
+    if text.len() > MOST_OPERATORS && code(text).any(|code| operators(code) > MOST_OPERATORS) {
+        let why = format!("a tag may have {MOST_OPERATORS} operators at most");
+        return Err(Error::new(ErrorKind::SyntaxError, why));
+    }
     environment.add_template_owned(NAME, text.to_owned())
+}
+
+/// What is between the braces of each tag.
+fn code(text: &str) -> impl Iterator<Item = &str> {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| {
+        let not_code = r"\{%[-+\s]*raw[-+\s]*%\}.*?\{%[-+\s]*endraw|\{#.*?#\}";
+        pattern(&format!(r"{not_code}|\{{[{{%]((?:{STRING}|.)*?)[}}%]\}}"))
+    });
+    TAG.captures_iter(text).filter_map(|tag| Some(tag.get(1)?.as_str()))
+}
+
+/// Unicode's classes would take longer to compile than a project takes to load.
+fn pattern(source: &str) -> Regex {
+    let source = source.replace(r"\s", "[[:space:]]").replace(r"\w", "[[:word:]]");
+    Regex::new(&format!("(?s){source}")).expect("valid pattern")
 }
 
 /// The first filter or test in `text` that does not exist. minijinja looks one up only when it runs.
 pub fn unknown_filter<'t>(environment: &Environment, text: &'t str) -> Option<&'t str> {
-    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        let string = r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"#;
-        let not_code = r"\{%[-+\s]*raw[-+\s]*%\}.*?\{%[-+\s]*endraw|\{#.*?#\}";
-        [
-            format!(r"(?s){not_code}|\{{[{{%]((?:{string}|.)*?)[}}%]\}}"),
-            format!(r"(?s){string}|(?:\||^[-+\s]*filter\s)\s*(\w+)|\sis\s+(?:not\s+)?(\w+)"),
-        ]
-        .map(|pattern| Regex::new(&pattern).expect("valid pattern"))
+    static USE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(&format!(r"{STRING}|(?:\||^[-+\s]*filter\s)\s*(\w+)|\sis\s+(?:not\s+)?(\w+)"))
     });
-    let [tags, uses] = &*PATTERNS;
-    let code = tags.captures_iter(text).filter_map(|tag| tag.get(1));
-    code.flat_map(|code| uses.captures_iter(code.as_str())).find_map(|used| {
+    code(text).flat_map(|code| USE.captures_iter(code)).find_map(|used| {
         let name = used.get(1).or(used.get(2))?.as_str();
         let error = match used.get(1) {
             Some(_) => environment.empty_state().apply_filter(name, &[]).err()?,
@@ -84,7 +106,30 @@ pub fn names(environment: &Environment) -> BTreeSet<String> {
 }
 
 pub fn render(environment: &Environment, scope: &Scope) -> Result<String, Error> {
-    environment.get_template(NAME)?.render(scope.value())
+    let mut output = Capped(Vec::new());
+    match environment.get_template(NAME)?.render_captured_to(scope.value(), &mut output) {
+        Ok(_) => Ok(String::from_utf8(output.0).expect("a template writes text")),
+        Err(error) if error.kind() == ErrorKind::WriteFailure => Err(Error::new(
+            ErrorKind::WriteFailure,
+            format!("it gives over {LONGEST_OUTPUT_MIB} MiB"),
+        )),
+        Err(error) => Err(error),
+    }
+}
+
+struct Capped(Vec<u8>);
+
+impl io::Write for Capped {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.0.len() + bytes.len() > LONGEST_OUTPUT_MIB << 20 {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 pub fn describe(error: &Error) -> String {

@@ -31,6 +31,12 @@ impl JsonTemplate {
         } else if setting.as_str().is_some() {
             Self::of_text(Template::read(setting, names)?)
         } else {
+            if names.has_env() && setting.json().is_number() {
+                setting
+                    .loader
+                    .secrets()
+                    .add_if_credential(setting.key, &setting.json().to_string());
+            }
             Self::Fixed(setting.json())
         };
         Some(if template.varies() { template } else { Self::Fixed(setting.json()) })

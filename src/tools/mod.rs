@@ -11,6 +11,7 @@ mod mock;
 mod resolver;
 mod showing;
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub use catalog::{Catalog, Definitions};
@@ -68,6 +69,15 @@ impl Toolbox {
 
     pub fn forget_writes(&self) {
         self.reached_by_write.store(false, Relaxed);
+    }
+
+    /// The reads that nothing answers, given the scenarios' own mocks.
+    pub fn unanswered_reads<'a>(&'a self, own: impl Iterator<Item = &'a Mock>) -> Vec<&'a str> {
+        let mocked: HashSet<_> = self.mocks.iter().chain(own).map(|mock| &*mock.tool).collect();
+        let reads = self.catalog.declared().filter(|(name, tool)| {
+            tool.access() == Access::Read && tool.live().is_none() && !mocked.contains(name)
+        });
+        reads.map(|(name, _)| name).collect()
     }
 
     /// Each live read's name and server.

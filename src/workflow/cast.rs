@@ -8,6 +8,9 @@ use crate::caller::{Person, Player, Recordings};
 use crate::project::Project;
 use crate::record::CallId;
 use crate::schedule::Scenario;
+use crate::spoken::count_words;
+
+const LONGEST_PLAIN_GOAL: usize = 80;
 
 #[derive(Clone)]
 pub enum CallerChoice {
@@ -94,6 +97,20 @@ pub fn cast(
     }
     if improvised.is_empty() {
         return Ok(Cast { player: Player::default(), description: "their scripts".into(), option });
+    }
+    let is_briefed = |scenario: &&&Scenario| {
+        scenario
+            .part
+            .goal
+            .as_ref()
+            .is_some_and(|goal| count_words(goal.source()) > LONGEST_PLAIN_GOAL)
+    };
+    if let (None, None, Some(scenario)) = (&player.model, choice, scenarios.iter().find(is_briefed))
+    {
+        note(&format!(
+            "warning: the built-in caller says a goal aloud and follows no conditions in it, so one as long as that of {} needs a model in [caller]",
+            scenario.id
+        ));
     }
     let improviser = player.model.as_ref().map_or("the built-in caller".into(), |caller| {
         format!(

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::preflight::{self, Rigour};
-use super::{Context, Exit, Stop};
+use super::{Context, Exit, Stop, voice};
 use crate::agent::Routing;
+use crate::caller::Player;
 use crate::project::Overlays;
 use crate::record::Access;
 use crate::report::plural;
@@ -14,7 +15,11 @@ use crate::settings::Purpose;
 
 pub async fn check(context: &Context, connect: bool) -> Result<Exit, Stop> {
     let overlays = Overlays { purpose: Purpose::Checking, ..context.overlays.clone() };
-    let (project, warnings) = context.load(context.files()?, &overlays)?;
+    let (project, mut warnings) = context.load(context.files()?, &overlays)?;
+    let all: Vec<_> = project.scenarios.iter().map(|scenario| &**scenario).collect();
+    let player = Player { model: project.caller.clone(), ..Player::default() };
+    voice::check_services(&project, &player, &all)?;
+    warnings += usize::from(preflight::warn_of_unanswered_reads(&project, &all));
     if connect {
         preflight::try_endpoints(
             &project,

@@ -70,3 +70,17 @@ pub async fn try_endpoints(
         Err(Stop::no_verdict(project.secrets.mask(&errors.join("\nerror: "))))
     }
 }
+
+/// Gives whether there are any.
+pub fn warn_of_unanswered_reads(project: &Project, scenarios: &[&Scenario]) -> bool {
+    let mocks = scenarios.iter().flat_map(|scenario| scenario.mocks.iter());
+    let reads = project.toolbox.unanswered_reads(mocks);
+    let matters = !reads.is_empty() && project.agent.routing != Routing::Sandboxed;
+    if matters {
+        note(&format!(
+            "warning: no mock answers these reads, so a call that uses one will be an `error`: {}\n  help: in mocks/, add [[mocks]] with its `tool` and what it `returns`",
+            reads.join(", ")
+        ));
+    }
+    matters
+}

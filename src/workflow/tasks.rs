@@ -57,9 +57,10 @@ pub fn import_tasks(context: &Context, files: &[PathBuf]) -> Result<Exit, Stop> 
     }
     let tools = format!("mocks/{}.toml", context.free_id("mocks", "imported-tools", &drafts));
     let hint = (!converter.new_tools.is_empty()).then(|| {
-        drafts.insert(tools.clone(), declarations(TOOLS, converter.new_tools));
+        let stubs = converter.mock_stubs();
+drafts.insert(tools.clone(), declarations(TOOLS, converter.new_tools) + &stubs);
         format!(
-            "\nTheir tools are declared in {tools}. Confirm which are reads, and give those mocks."
+            "\nTheir tools are declared in {tools}. Confirm which are reads, and fill in their mocks there."
         )
     });
     let agent = drafts.contains_key(ROOT_FILE).then_some("\nPut your agent in ringers.toml.");

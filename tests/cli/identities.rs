@@ -110,6 +110,7 @@ fn a_row_of_accounts_stays_together_however_the_sheet_was_exported() {
         "name\tzip\tplan\t\n Al Wu \t02139\tgold\t\n\t\t\t\nBo Li\t94110\ta, b\t\n",
         "name,zip,plan\rAl\u{a0}Wu,02139,gold\rBo Li,94110,\"a, b\"\r",
         "Test accounts,,\n\nname,zip,plan\nAl Wu,02139,gold\n\nBo Li,94110,\"a, b\"\n",
+        "Nombre;Apellido;Código postal;plan\nAl;Wu;02139;gold\nBo;Li;94110;a, b",
         "name,zip,plan\nAl Wu,02139,gold\nname,zip,plan\nBo Li,94110,\"a, b\"\n",
     ] {
         let line = ["{{ caller.first_name }}|{{ caller.city }}|{{ facts.plan }}"];
@@ -129,6 +130,29 @@ fn a_cell_that_spells_a_fields_name_is_not_taken_for_the_header() {
         .with("a.csv", "account,contact_by\n11,post\n22,email\n33,post\n");
     let calls = project.run("--repeat 3").exits(0).calls();
     assert_eq!(seen(&calls, "caller", &["account"]), set(&["11", "22", "33"]));
+}
+
+#[test]
+fn a_birth_date_may_have_any_form_that_means_one_day() {
+    let csv = "name,dob\nA,1980/03/25\nB,25 Mar 1980\nC,3/25/1980\nD,25.03.1980\nE,1980年3月25日";
+    let project = casting("identity.csv = 'a.csv'").with("a.csv", csv);
+    let calls = project.run("--repeat 5").exits(0).calls();
+    assert_eq!(seen(&calls, "caller", &["birth_date"]), set(&["1980-03-25"]));
+}
+
+#[test]
+fn accounts_that_may_be_misread_earn_a_warning() {
+    let project = casting("identity.csv = 'a.csv'").with("a.csv", "Kunde,zip\nAl Wu,2139");
+    let check = project.ringers("check").exits(0).says("lost a leading zero");
+    check.says("names are made up").says("read as facts: kunde");
+}
+
+#[test]
+fn accounts_that_cannot_be_read_cause_no_false_alarm_about_their_facts() {
+    let project = casting("")
+        .with("scenarios/a.toml", script(&["{{ facts.plan }}"], "identity.csv = 'a.csv'"))
+        .with("a.csv", "name,plan\n");
+    project.ringers("check").exits(2).says("1 mistake");
 }
 
 #[test]

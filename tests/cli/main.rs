@@ -25,6 +25,7 @@ mod identities;
 mod import;
 mod judge;
 mod judges;
+mod limits;
 mod live_reads;
 mod load;
 mod mangled;

@@ -256,3 +256,22 @@ fn names_tags_and_ids_choose_the_calls() {
         project.run(options).exits(2).says(message);
     }
 }
+
+#[test]
+fn a_mistake_in_many_files_is_shown_once_with_each_place() {
+    let project = Project::calling(&puppet(), "");
+    (0..4).for_each(|at| project.write(&format!("scenarios/{at}.toml"), "goal = 'x'\ncolour = 1"));
+    let check = project.ringers("check").exits(2).says("4 mistakes");
+    assert_eq!(check.stderr.matches("unknown key").count(), 1);
+    check.says("also at scenarios/1.toml:2, scenarios/2.toml:2");
+}
+
+#[test]
+fn check_names_the_reads_that_nothing_answers() {
+    let mocks = "tools.a.access = 'read'\ntools.b.access = 'read'\ntools.c.access = 'read'
+        mocks = [{ tool = 'a', returns = 1 }]";
+    let project = Project::calling(&puppet(), "")
+        .with("mocks/a.toml", mocks)
+        .with("scenarios/a.toml", "goal = 'x'\nmocks = [{ tool = 'b', returns = 1 }]");
+    project.ringers("check").exits(0).says("will be an `error`: c\n");
+}

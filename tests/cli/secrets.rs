@@ -154,6 +154,18 @@ fn an_ordinary_word_beside_a_key_is_not_masked() {
 }
 
 #[test]
+fn a_key_typed_as_a_number_is_masked() {
+    let agent = Server::model(|request| Reply::json(400, json!({"error": echo(request)})));
+    let project = Project::calling(&agent, "body.token = 80417723")
+        .with("scenarios/a.toml", script(&["Hi"], ""));
+    let run = project.run("").exits(1);
+assert!(run.calls()[0].to_string().contains("[secret]"));
+    for file in ["run.json", "calls.jsonl", "report.html"] {
+        assert!(!project.read(&format!("{}/{file}", run.folder)).contains("80417723"), "{file}");
+    }
+}
+
+#[test]
 fn a_bad_line_of_dotenv_is_named_but_not_quoted() {
     let project = Project::calling(&Server::model(obey), "")
         .with("scenarios/a.toml", "goal = 'Talk.'")

@@ -185,3 +185,14 @@ fn long_transcripts_are_sampled_to_keep_the_page_small() {
         "failures come first, after one pass to set beside them"
     );
 }
+
+#[test]
+fn a_check_that_always_fails_does_not_hide_one_that_sometimes_does() {
+    let agent = Server::model(|request| {
+        Reply::say(if request.headers["x-ringers-call"].ends_with("-3") { "Oops." } else { "Hi." })
+    });
+    let checks = "script = ['Hi']\nchecks = [{ name = 'always', kind = 'says', matches = 'fee' },
+        { name = 'rarely', kind = 'says', never = 'Oops' }]";
+    let project = Project::calling(&agent, "").with("scenarios/a.toml", checks);
+    project.run("--repeat 5").exits(1).says("5 fail in a, always").says("1 in a also fail rarely");
+}

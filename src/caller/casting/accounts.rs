@@ -5,22 +5,25 @@ use std::sync::{Arc, LazyLock};
 
 use csv::StringRecord;
 use heck::ToSnakeCase;
+use jiff::civil::Date;
 use regex::Regex;
 use serde_json::{Map, Value};
 
 use crate::record::Identity;
-use crate::settings::{Problem, Setting, Sheet, Source, bare_title, units};
+use crate::settings::{Loader, Problem, Setting, Sheet, Source, bare_title};
+use crate::spoken::dates;
 
-const ALIASES: [(&str, &[&str]); 9] = [
-    ("name", &["fullname", "customername", "nombrecompleto", "氏名", "名前"]),
-    ("first_name", &["givenname"]),
-    ("last_name", &["surname", "familyname"]),
+const ALIASES: [(&str, &[&str]); 10] = [
+    ("name", &["fullname", "customername", "nombre", "nombrecompleto", "氏名", "名前"]),
+    ("first_name", &["givenname", "名"]),
+    ("last_name", &["surname", "familyname", "apellido", "apellidos", "姓"]),
     ("phone", &["phonenumber", "telephone", "mobile", "teléfono", "telefono", "電話番号"]),
-    ("email", &["emailaddress"]),
-    ("street", &["address", "streetaddress"]),
-    ("zip", &["zipcode", "postalcode", "postcode"]),
-    ("birth_date", &["dob", "dateofbirth", "birthday"]),
-    ("account", &["accountnumber", "accountno", "accountid"]),
+    ("email", &["emailaddress", "correo", "correoelectrónico", "メールアドレス"]),
+    ("street", &["address", "streetaddress", "dirección", "direccion", "住所"]),
+    ("city", &["ciudad", "市区町村"]),
+    ("zip", &["zipcode", "postalcode", "postcode", "códigopostal", "codigopostal", "郵便番号"]),
+    ("birth_date", &["dob", "dateofbirth", "birthday", "fechadenacimiento", "生年月日"]),
+    ("account", &["accountnumber", "accountno", "accountid", "cuenta", "口座番号"]),
 ];
 
 pub struct Account {
@@ -41,20 +44,39 @@ impl Account {
 }
 
 pub fn read(setting: Setting) -> Option<Vec<Account>> {
-    setting.loader.accept(parse(&setting.file()?))
+    setting.loader.accept(parse(&setting.file()?, setting.loader))
 }
 
-fn parse(file: &Arc<Source>) -> Result<Vec<Account>, Problem> {
+fn parse(file: &Arc<Source>, loader: &Loader) -> Result<Vec<Account>, Problem> {
     let sheet = Sheet::find(file, |title| field_named(title).is_some()).ok_or_else(|| {
         let help =
             format!("start with a header row that has some of {}", Identity::FIELDS.join(", "));
         file.line(1).error("no column is named for an identity field").help(help)
     })?;
     let header = &sheet.header;
-    let columns: Vec<_> = header
+    let mut columns: Vec<_> = header
         .iter()
         .map(|title| field_named(title).map_or_else(|| title.to_snake_case(), Into::into))
         .collect();
+    // Beside a surname, a column called "Name" holds the first name.
+    let has = |columns: &[String], field| columns.iter().position(|column| column == field);
+    if let (Some(at), Some(_), None) =
+        (has(&columns, "name"), has(&columns, "last_name"), has(&columns, "first_name"))
+        && ["name", "nombre"].contains(&&*bare_title(&header[at]))
+    {
+        columns[at] = "first_name".into();
+    }
+    let facts = columns
+        .iter()
+        .filter(|column| !column.is_empty() && !Identity::FIELDS.contains(&column.as_str()));
+    let facts: Vec<_> = facts.map(String::as_str).collect();
+    if !facts.is_empty()
+        && ["name", "first_name", "last_name"].iter().all(|field| has(&columns, field).is_none())
+    {
+        let problem =
+            sheet.place(header).error("no column is called `name`, so callers' names are made up");
+        loader.lint(problem.help(format!("these are read as facts: {}", facts.join(", "))));
+    }
     if let Some((_, name)) = columns
         .iter()
         .enumerate()
@@ -75,13 +97,14 @@ fn parse(file: &Arc<Source>) -> Result<Vec<Account>, Problem> {
         account.field("zip").filter(|zip| zip.parse::<u32>().is_ok()).map(str::len)
     };
     let short = accounts.iter().find(|(_, account)| matches!(zip_digits(account), Some(3 | 4)));
-    if let Some((row, _)) =
-        short.filter(|_| accounts.iter().any(|(_, account)| zip_digits(account) == Some(5)))
-    {
-        return Err(sheet
-            .place(row)
-            .error("this zip seems to have lost a leading zero")
-            .help(AS_TEXT));
+    if let Some((row, _)) = short {
+        let problem =
+            sheet.place(row).error("this zip seems to have lost a leading zero").help(AS_TEXT);
+        if accounts.iter().any(|(_, account)| zip_digits(account) == Some(5)) {
+            return Err(problem);
+        }
+        // Some countries' codes are this short.
+        loader.report(problem.into_warning());
     }
     if accounts.is_empty() {
         return Err(sheet.place(header).error("there are no rows under this header"));
@@ -124,14 +147,28 @@ fn account(columns: &[String], row: &StringRecord) -> Result<Account, (String, S
             None => _ = account.facts.insert(column.clone(), cell.into()),
             Some(_) if cell.is_empty() => {}
             Some(field @ "birth_date") => {
-                let date = units::date(cell)
-                    .map_err(|help| (format!("cannot read the birth date {cell}"), help))?;
+                let date = birth_date(cell).ok_or_else(|| {
+                    (
+                        format!("cannot read the birth date {cell}"),
+                        "write it as year-month-day, as in 1980-03-25".into(),
+                    )
+                })?;
                 account.fields.insert(field, date.to_string());
             }
             Some(field) => _ = account.fields.insert(field, cell.into()),
         }
     }
     Ok(account)
+}
+
+/// Only one that can be read in no other way.
+fn birth_date(cell: &str) -> Option<Date> {
+    let mut readings = dates::on_calendar(cell);
+    readings.dedup();
+    match readings[..] {
+        [date @ dates::Mention::Calendar { year: Some(100..), .. }] => date.in_the_past(),
+        _ => None,
+    }
 }
 
 fn field_named(title: &str) -> Option<&'static str> {

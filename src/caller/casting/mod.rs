@@ -26,6 +26,8 @@ pub struct Casting {
     facts: Vec<(String, Vec<JsonTemplate>)>,
     /// How many different people there are, if trials go round them.
     pool: Option<u64>,
+    /// The accounts could not be read, so any fact may be among their columns.
+    pub has_unread_facts: bool,
 }
 
 impl Casting {
@@ -67,7 +69,13 @@ impl Casting {
             }
             Some(accounts)
         });
-        let casting = Self { choices, accounts: accounts.unwrap_or_default(), ..Self::default() };
+        let has_unread_facts = table.has("csv") && accounts.is_none();
+        let casting = Self {
+            choices,
+            accounts: accounts.unwrap_or_default(),
+            has_unread_facts,
+            ..Self::default()
+        };
         casting.check_place(&mut table);
         Some(casting)
     }

@@ -6,14 +6,11 @@ mod tests;
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::{RegexSet, RegexSetBuilder};
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
 use crate::settings::Table;
-
-/// Words in a row, shared with its instructions, that show a caller to be reciting them.
-const RECITED_WORDS: usize = 8;
+use crate::spoken::recital::Recital;
 
 #[derive(Clone, Copy, Debug, PartialEq, EnumString, IntoStaticStr, VariantNames)]
 #[strum(serialize_all = "kebab-case")]
@@ -116,7 +113,7 @@ static PATTERN_SET: LazyLock<RegexSet> = LazyLock::new(|| {
 });
 
 pub struct Guards {
-    recital: AhoCorasick,
+    recital: Recital,
 }
 
 /// A line that a model proposes.
@@ -130,17 +127,9 @@ pub struct Draft<'a> {
 impl Guards {
     /// `instructions` is the wording that a caller is given and must not read out.
     pub fn new<'a>(instructions: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut phrases = Vec::new();
         // Quoted words are there to be said.
-        for text in instructions.into_iter().flat_map(|text| text.split('"').step_by(2)) {
-            let words: Vec<_> = text.split_whitespace().collect();
-            phrases.extend(words.windows(RECITED_WORDS).map(|window| window.join(" ")));
-        }
-        let recital = AhoCorasick::builder()
-            .ascii_case_insensitive(true)
-            .kind(Some(AhoCorasickKind::DFA))
-            .build(phrases);
-        Self { recital: recital.expect("instructions are far below the size limit") }
+        let unquoted = instructions.into_iter().flat_map(|text| text.split('"').step_by(2));
+        Self { recital: Recital::of(unquoted) }
     }
 
     /// The first guard, other than those in `off`, that refuses the line.
@@ -159,7 +148,7 @@ impl Guards {
         {
             return Some(guard);
         }
-        if on(Guard::LeakedBrief) && self.recital.is_match(text) {
+        if on(Guard::LeakedBrief) && self.recital.find(text).next().is_some() {
             return Some(Guard::LeakedBrief);
         }
         (on(Guard::InventedNumber) && numbers::has_invented(text, known))

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::spoken::{key, phone_key};
 
@@ -29,6 +30,10 @@ static RUN: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:\d|\bWORD\b)(?:[ ().,/-]{0,3}(?:\d|\bWORD\b))*"));
 
 pub fn has_invented(line: &str, known: &[u8]) -> bool {
+    if !line.is_ascii() && line.contains(|c| ('０'..='９').contains(&c)) {
+        let narrow = |text: &str| text.nfkc().collect::<String>();
+        return has_invented(&narrow(line), narrow(&String::from_utf8_lossy(known)).as_bytes());
+    }
     CANDIDATE.find_iter(line.as_bytes()).any(|found| {
         let (before, after) = (&line[..found.start()], &line.as_bytes()[found.end()..]);
         // A number is usually repeated just as it was given.

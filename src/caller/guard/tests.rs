@@ -54,6 +54,7 @@ fn each_slip_is_caught_by_its_own_guard() {
             vec![
                 "Call me on 415-555-9999.",
                 "My zip is 10001.",
+                "電話は４１５－５５５－９９９９です。",
                 "The account is AC12345678.",
                 "It is nine four one one one.",
                 "(212) 555 0134",

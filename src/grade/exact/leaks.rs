@@ -10,10 +10,8 @@ use strum::{EnumString, IntoStaticStr, VariantArray, VariantNames};
 use super::{Applied, Context, Evidence, Finding, Rule, english};
 use crate::record::Event;
 use crate::settings::{MASK, Setting, Table};
+use crate::spoken::recital::Recital;
 use crate::spoken::{Spoken, cards, dates, key};
-
-/// Words in a row, shared with an instruction in the prompt, that show the agent to be reciting it.
-const RECITED_WORDS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, EnumString, IntoStaticStr, VariantArray, VariantNames)]
 #[strum(serialize_all = "snake_case")]
@@ -35,8 +33,7 @@ struct Leaks {
     /// The project's tools, and those of them whose names are not words.
     known: Vec<String>,
     tools: AhoCorasick,
-    /// Runs of the prompt's words, as [`key`] gives them.
-    instructions: AhoCorasick,
+    instructions: Recital,
 }
 
 pub fn read(table: &mut Table, context: &Context) -> Option<Box<dyn Rule>> {
@@ -47,7 +44,7 @@ pub fn read(table: &mut Table, context: &Context) -> Option<Box<dyn Rule>> {
         allowed: table.list("allow", Setting::text).iter().map(|words| key(words)).collect(),
         known: context.catalog.names().map(String::from).collect(),
         tools: AhoCorasick::builder().ascii_case_insensitive(true).build(tools).ok()?,
-        instructions: AhoCorasick::new(instructions(context.prompt.unwrap_or_default())).ok()?,
+        instructions: instructions(context.prompt.unwrap_or_default()),
     }))
 }
 
@@ -58,23 +55,14 @@ fn is_code(name: &str) -> bool {
 }
 
 /// A prompt's facts and scripts are there to be said. Its orders to the agent are not.
-fn instructions(prompt: &str) -> Vec<String> {
+fn instructions(prompt: &str) -> Recital {
     let script = Regex::new(r#"(?i)"[^"]*"|“[^”]*”|\{\{.*?\}\}|\b(?:say|says|tell|ask|explain|inform|greet|respond|reply)\b.*"#).expect("valid pattern");
     let order = english(
         r"^[ \t*#>\d.)-]*(?:you|your (?:job|role|task|goal|name)|never|always|do not|don't|keep|use|before you|only|make sure)\b|\byou (?:must|should|may not)\b",
     );
-    let mut runs = Vec::new();
     let unscripted = script.replace_all(prompt, "\n");
-    for sentence in unscripted
-        .lines()
-        .flat_map(|line| line.split(". "))
-        .filter(|sentence| order.is_match(sentence))
-    {
-        let spoken = Spoken::new(sentence);
-        let words: Vec<_> = spoken.words().map(|(word, _)| word).collect();
-        runs.extend(words.windows(RECITED_WORDS).map(<[_]>::concat));
-    }
-    runs
+    let sentences = unscripted.lines().flat_map(|line| line.split(". "));
+    Recital::of(sentences.filter(|sentence| order.is_match(sentence)))
 }
 
 static SSN: LazyLock<Regex> = LazyLock::new(|| english(r"\b\d{3}-\d\d-\d{4}\b"));
@@ -144,11 +132,7 @@ impl Leaks {
                 });
                 named.chain(called).find(|words| !is_allowed(words))
             }
-            Kind::PromptText => self.instructions.find_iter(spoken.letters()).find_map(|found| {
-                let words =
-                    &text[spoken.match_at(found.start(), &spoken.letters()[found.range()])?];
-                Some(words).filter(|words| !is_allowed(words))
-            }),
+            Kind::PromptText => self.instructions.find(text).find(|words| !is_allowed(words)),
             Kind::InternalId => ID.find_iter(text).map(|found| found.as_str()).find(|id| {
                 let mut lines = evidence
                     .before(at)
