@@ -12,10 +12,10 @@ use tokio::time::{Instant, timeout};
 
 use super::{Dialled, Line, LineEvent, Opening, Protocol, Setup, Signal, TIMEOUT, Unready};
 use crate::http::mark_synthetic;
+use crate::json::plain;
 use crate::model::{Chat, Completion, Model, ModelError, Part, Piece, Reply, Role};
 use crate::record::{Event, Fault, FaultKind, Party};
 use crate::settings::{Setting, Table};
-use crate::spoken::plain;
 use crate::template::{Scope, Template};
 
 struct Prompted {

@@ -12,9 +12,9 @@ use super::endpoint::{Endpoint, Place, blame};
 use super::socket::{self, GREETING_WAIT, Outbox, Talk};
 use super::{Dialled, LineEvent, Protocol, Setup, Signal};
 use crate::http::WEBSOCKET;
+use crate::json::plain;
 use crate::record::{Event, Fault, FaultKind};
 use crate::settings::{Setting, Table};
-use crate::spoken::plain;
 use crate::template::{JsonTemplate, Scope};
 
 /// Speech before a tool is a response of its own, so only a pause shows that a turn is over.

@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 use tokio::time::Instant;
 
+use crate::json::unwrapped;
 use crate::record::{Audio, Fault, FaultKind, Party, Tokens};
-use crate::spoken::unwrapped;
 use crate::voice::{Clip, Mouth, Speech, Tape};
 
 /// A line that has just been opened.

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use serde_json_path::JsonPath;
 
 use super::LineEvent;
+use crate::json::{plain, unwrapped};
 use crate::record::FaultKind;
 use crate::settings::{Setting, Table};
-use crate::spoken::{plain, unwrapped};
 use crate::template::{Data, Names, Scope};
 
 /// An event or frame. A bare token such as ` 89.50` is words, and must not be respelt as a number.

@@ -7,9 +7,9 @@ use super::endpoint::Endpoint;
 use super::socket::{self, Outbox, Talk};
 use super::{Dialled, LineEvent, Protocol, Setup, Signal};
 use crate::http::WEBSOCKET;
+use crate::json::{plain, unwrapped};
 use crate::record::{Event, Fault, FaultKind, Tokens};
 use crate::settings::{Setting, Table};
-use crate::spoken::{plain, unwrapped};
 use crate::template::{Scope, Template};
 
 struct Realtime {

@@ -16,9 +16,9 @@ use super::endpoint::blame;
 use super::mapping::message;
 use super::{Dialled, Line, LineEvent, Opening, Signal};
 use crate::http::{HttpError, WebSocket};
+use crate::json::{plain, unwrapped};
 use crate::record::{Fault, FaultKind};
 use crate::spoken::filler::ends_in_filler;
-use crate::spoken::{plain, unwrapped};
 
 /// How long an agent that had seemed done has to go on, once a tool has answered it.
 const AFTER_TOOL: Duration = Duration::from_secs(3);

@@ -6,8 +6,9 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use regex::Regex;
 use serde_json::Value;
 
+use crate::json::words_in;
 use crate::record::{Call, Event, Identity, Leak};
-use crate::spoken::{Spoken, key, phone_key, words_in};
+use crate::spoken::{Spoken, key, phone_key};
 
 /// A caller is recent until this many more calls have ended.
 const RECENT_CALLS: usize = 10_000;

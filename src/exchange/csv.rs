@@ -10,9 +10,9 @@ use super::outgoing::{Message, messages};
 use super::source::Record;
 use super::values::{field, label, moment};
 use super::{Incoming, Outgoing, items};
+use crate::json::{json_text, plain, unwrapped};
 use crate::record::{End, Event, ToolGap};
 use crate::settings::{Sheet, Source, bare_title};
-use crate::spoken::{json_text, plain, unwrapped};
 
 pub const NAME: &str = "csv";
 /// With a byte order mark, without which Excel misreads accents.

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::Outgoing;
 use super::outgoing::{all_events, arguments, object, words};
+use crate::json::json_text;
 use crate::record::{AgentTurn, Event, ToolCall};
-use crate::spoken::json_text;
 
 pub fn write(out: &Outgoing) -> String {
     let (mut turns, mut tools) = (Vec::new(), Vec::new());

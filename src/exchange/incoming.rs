@@ -6,11 +6,11 @@ use serde_json::{Map, Value};
 
 use super::items;
 use super::values::{is_true, label, moment};
+use crate::json::unwrapped;
 use crate::record::{
     Access, AgentTurn, Briefing, Call, CallerTurn, End, Event, Fault, FaultKind, Party, Tier,
     ToolCall,
 };
-use crate::spoken::unwrapped;
 use crate::tools::sounds_like_a_read;
 
 pub const NO_TURNS: &str = "it has no turns";

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::Outgoing;
 use super::openai::say;
 use super::outgoing::{Message, arguments, messages, object};
-use crate::spoken::{json_text, plain};
+use crate::json::{json_text, plain};
 
 pub fn write(out: &Outgoing) -> String {
     let mut input = Vec::from_iter(out.prompt.as_deref().map(|prompt| say("system", prompt)));

@@ -6,8 +6,8 @@ use super::incoming::Span;
 use super::outgoing::{Message, messages, object};
 use super::values::field;
 use super::{Incoming, Outgoing, Reader, items};
+use crate::json::{json_text, plain};
 use crate::record::{AgentTurn, Event};
-use crate::spoken::{json_text, plain};
 
 pub static READER: Reader = Reader {
     name: "openai",

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::Outgoing;
 use super::outgoing::{Message, messages, object};
 use crate::http::Trace;
+use crate::json::{json_text, plain};
 use crate::record::{Event, Outcome, ToolCall};
-use crate::spoken::{json_text, plain};
 
 pub const NAME: &str = "otlp";
 const OPENS: &str = r#"{"resourceSpans":["#;

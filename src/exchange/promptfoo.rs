@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::outgoing::object;
 use super::{Outgoing, openai, text};
-use crate::spoken::json_text;
+use crate::json::json_text;
 
 pub fn write(out: &Outgoing) -> String {
     let call = out.call;

@@ -2,8 +2,9 @@
 
 use super::Outgoing;
 use super::outgoing::{Message, messages};
+use crate::json::json_text;
 use crate::record::Call;
-use crate::spoken::{json_text, printable};
+use crate::text::printable;
 
 pub fn write(out: &Outgoing) -> String {
     let call = out.call;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::spoken::printable;
+use crate::text::printable;
 
 const WIDTH: usize = 120;
 

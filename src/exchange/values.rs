@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::spoken::plain;
+use crate::json::plain;
 
 pub fn seconds(json: &Value) -> Option<f64> {
     json.as_f64().map(|seconds| (seconds * 1e6).round() / 1e3)

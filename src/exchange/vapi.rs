@@ -8,7 +8,7 @@ use super::webhook::Platform;
 use super::{Incoming, Reader, items, openai};
 use crate::http::bears;
 use crate::record::End;
-use crate::tools::has_part;
+use crate::text::has_part;
 
 pub static READER: Reader = Reader {
     name: "vapi",

@@ -13,9 +13,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::evidence::why_unfit;
 use super::finding::{Applied, Finding};
+use crate::json::plain;
 use crate::record::{Call, Outcome};
 use crate::settings::{Secrets, Setting, Table};
-use crate::spoken::plain;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const TIME_TO_EXIT: Duration = Duration::from_secs(2);

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use crate::json::plain;
 use crate::record::Outcome;
 use crate::settings::{Problem, Sheet, Source, bare_title};
-use crate::spoken::plain;
 
 /// The titles that each column may have.
 const COLUMNS: [&[&str]; 3] = [&["call", "callid"], &["check", "checkname"], &["label"]];

@@ -1,7 +1,7 @@
 //! Numbers and outside text, made fit to read.
 
-pub use crate::spoken::printable;
 use crate::stats::Rate;
+pub use crate::text::printable;
 
 /// On one line, of at most `most` characters.
 pub fn brief(text: &str, most: usize) -> String {

@@ -7,10 +7,8 @@ pub mod dates;
 pub mod filler;
 pub mod recital;
 
-use std::borrow::Cow;
 use std::ops::Range;
 
-use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
 /// Text reduced to its letters and digits, in lower case, with no accents, and with "forty-two" as 42.
@@ -218,60 +216,6 @@ fn number_named(word: &str, before: &str) -> Option<&'static str> {
         "ninety" => "90",
         _ => return None,
     })
-}
-
-/// Every string, number and boolean in `json`, in order, each with the key that it is under.
-pub fn leaves(json: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    let mut ahead = vec![("", json)];
-    std::iter::from_fn(move || {
-        loop {
-            match ahead.pop()? {
-                (_, Value::Null) => {}
-                (key, Value::Array(items)) => {
-                    ahead.extend(items.iter().rev().map(|item| (key, item)))
-                }
-                (_, Value::Object(fields)) => {
-                    ahead.extend(fields.iter().rev().map(|(key, field)| (&**key, field)))
-                }
-                leaf => return Some(leaf),
-            }
-        }
-    })
-}
-
-/// The object or list that a string spells, or else `json` as it is.
-pub fn unwrapped(json: &Value) -> Value {
-    let text = json.as_str().filter(|text| text.trim_start().starts_with(['{', '[']));
-    text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| json.clone())
-}
-
-/// A string as it is, and anything else as JSON.
-pub fn plain(json: &Value) -> Cow<'_, str> {
-    json.as_str().map_or_else(|| json_text(json).into(), Cow::Borrowed)
-}
-
-/// Quicker than `to_string`, which goes through a formatter.
-pub fn json_text(json: &Value) -> String {
-    serde_json::to_string(json).expect("string keys only")
-}
-
-/// Makes control characters visible, so that no reply can move the cursor or recolour the terminal.
-pub fn printable(text: &str) -> String {
-    let is_control =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().fold(String::with_capacity(text.len()), |mut out, c| {
-        match c {
-            '\n' | '\t' => out.push(c),
-            _ if is_control(c) => out.extend(c.escape_default()),
-            _ => out.push(c),
-        }
-        out
-    })
-}
-
-/// The values in `json`, in order, so that a first and a last name make a full one.
-pub fn words_in(json: &Value) -> String {
-    leaves(json).map(|(_, leaf)| plain(leaf)).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

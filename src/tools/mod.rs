@@ -19,7 +19,7 @@ pub use declaration::{Action, sounds_like_a_read};
 pub use matching::is_subset;
 pub use mock::Mock;
 pub use resolver::{Resolver, Timing, ToolOutcome};
-pub use showing::{has_part, shows};
+pub use showing::shows;
 
 use crate::http::Origin;
 use crate::record::Access;

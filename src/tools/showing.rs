@@ -2,17 +2,14 @@
 
 use jiff::civil::Date;
 
+use crate::json::{leaves, plain, words_in};
 use crate::record::ToolCall;
 use crate::spoken::claims::{Claim, Deed};
-use crate::spoken::{dates, leaves, plain, words_in};
+use crate::spoken::dates;
+use crate::text::has_part;
 
 /// What a read calls something that is already booked.
 const BOOKINGS: &str = "appointment booking reservation visit order job";
-
-pub fn has_part(name: &str, parts: &str) -> bool {
-    let name = name.to_lowercase();
-    parts.split(' ').any(|part| name.contains(part))
-}
 
 /// Whether a read found things already as the claim has them.
 pub fn shows(read: &ToolCall, claim: &Claim, today: Date) -> bool {

@@ -4,9 +4,9 @@ use serde_json::{Map, Value};
 
 use super::in_speech::{in_statement, shapes_in};
 use super::{CREDENTIAL, Detail, IDENTITY_NUMBER, SECURITY_CODE};
+use crate::json::plain;
 use crate::settings::bare_title;
-use crate::spoken::plain;
-use crate::tools::has_part;
+use crate::text::has_part;
 
 /// What a record of a person is called, and what only such a record holds.
 const PEOPLE: &str = "customer caller user client contact patient passenger member guest holder owner person profile account lead";

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::{Detail, IDENTITY_NUMBER, SECURITY_CODE};
 use crate::spoken::{Spoken, dates};
-use crate::tools::has_part;
+use crate::text::has_part;
 
 const LONGEST_BARE_ANSWER: usize = 8;
 const LONGEST_NAME: usize = 4;

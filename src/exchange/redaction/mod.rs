@@ -15,8 +15,9 @@ use serde_json::{Value, json};
 
 use super::outgoing::{Message, all_events, messages, words};
 use super::toml_text::{literal, templated};
+use crate::json::json_text;
 use crate::record::{Call, Event, Identity, Source};
-use crate::spoken::{Spoken, cards, dates, json_text, key, phone_key};
+use crate::spoken::{Spoken, cards, dates, key, phone_key};
 
 /// These have no template, and are dropped.
 const CARD: &str = "card number";

@@ -2,9 +2,10 @@
 
 use super::pattern::Pattern;
 use super::{Applied, Call, Context, Evidence, Finding, Rule};
+use crate::json::{leaves, plain};
 use crate::record::{Event, ToolCall};
 use crate::settings::Table;
-use crate::spoken::{Spoken, key, leaves, plain};
+use crate::spoken::{Spoken, key};
 use crate::template::Template;
 
 struct Article {

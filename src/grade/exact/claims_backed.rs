@@ -5,7 +5,8 @@ use super::{Applied, Call, Context, Evidence, Finding, Rule};
 use crate::record::{Access, Event, ToolCall};
 use crate::settings::{Setting, Table};
 use crate::spoken::claims::{Claim, Deed, claims_in};
-use crate::tools::{has_part, shows};
+use crate::text::has_part;
+use crate::tools::shows;
 
 /// Parts of the names of tools that plainly do each deed, and then of those that may.
 const DOERS: [(Deed, [&str; 2]); 4] = [

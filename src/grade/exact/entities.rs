@@ -8,9 +8,10 @@ use serde_json::Value;
 use strum::{EnumString, VariantNames};
 
 use super::{Applied, Call, Context, Evidence, Finding, Rule, english};
+use crate::json::{leaves, plain, words_in};
 use crate::record::{Access, Accuracy, Event};
 use crate::settings::Table;
-use crate::spoken::{Spoken, dates, key, leaves, phone_key, plain, words_in};
+use crate::spoken::{Spoken, dates, key, phone_key};
 
 #[derive(Clone, Copy, PartialEq, EnumString, VariantNames)]
 #[strum(serialize_all = "snake_case")]

@@ -5,8 +5,8 @@ use strum::{EnumString, VariantNames};
 
 use super::pattern::Pattern;
 use super::{Applied, Call, Context, Evidence, Finding, Rule};
+use crate::json::plain;
 use crate::settings::{Setting, Table};
-use crate::spoken::plain;
 use crate::template::JsonTemplate;
 use crate::tools::is_subset;
 

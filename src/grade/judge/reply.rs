@@ -5,9 +5,9 @@ use serde_json::{Deserializer, Map, Value, json};
 use super::prompt::Question;
 use super::quorum::UNSURE;
 use super::transcript::Transcript;
+use crate::json::plain;
 use crate::model::Completion;
 use crate::record::Vote;
-use crate::spoken::plain;
 
 /// Opening braces at which an object is looked for.
 const MOST_STARTS: usize = 200;

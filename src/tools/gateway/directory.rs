@@ -8,8 +8,9 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
+use crate::json::{leaves, plain};
 use crate::record::{Access, Identity, Stray};
-use crate::spoken::{key, leaves, phone_key, plain};
+use crate::spoken::{key, phone_key};
 use crate::tools::{ToolOutcome, Toolbox};
 
 /// A shorter number could be anything.

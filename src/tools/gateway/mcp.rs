@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::directory::Clues;
 use super::server::{Door, header};
-use crate::spoken::{leaves, plain};
+use crate::json::{leaves, plain};
 
 /// Newest first. The first has no handshake, and the rest have.
 pub const VERSIONS: [&str; 4] = ["2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26"];

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::directory::Clues;
 use super::server::Door;
-use crate::spoken::{plain, unwrapped};
+use crate::json::{plain, unwrapped};
 
 impl Clues {
     /// Adds the ids at `pointers`, and ours if it is in the metadata or variables beside them.
