@@ -16,6 +16,7 @@ from .parts import (
     latency,
     protocols,
     scale,
+    sizes,
     soak,
     sockets,
     stall,
@@ -39,6 +40,7 @@ PARTS: dict[str, tuple[Callable[[Bench], str], set[str]]] = {
     "soak": (soak.measure, {"ringers"}),
     "voice": (voice.measure, {"ringers"}),
     "exchange": (exchange.measure, {"ringers"}),
+    "sizes": (sizes.measure, {"ringers"}),
 }
 
 

@@ -4,6 +4,7 @@ import os
 import platform
 import re
 import resource
+import socket
 from pathlib import Path
 
 from .errors import BenchError
@@ -26,6 +27,11 @@ def raise_open_file_limit() -> None:
     """Every child inherits this, so no tool runs out of sockets before another would."""
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
 
 
 def describe() -> str:

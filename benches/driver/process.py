@@ -6,7 +6,7 @@ import shlex
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,14 +40,21 @@ def run(
     stdin: Path = NOWHERE,
     keep_stdout: bool = True,
     exit_codes: Sequence[int] = (0,),
+    client: Callable[[], None] | None = None,
 ) -> Finished:
-    """Runs `command` in `folder` to its end, which must be with one of `exit_codes`."""
+    """Runs `command` in `folder` to its end, which must be with one of `exit_codes`.
+
+    With a `client`, the command is a server, and gets a Ctrl-C when that returns.
+    """
     output = folder / "stdout" if keep_stdout else NOWHERE
     started = time.monotonic()
     pid = _start_as_grandchild(pinned(core, command), env, folder, stdin, output)
     try:
+        if client:
+            client()
+            os.kill(pid, signal.SIGINT)
         _, status, usage = os.wait4(pid, 0)
-    except KeyboardInterrupt:
+    except BaseException:
         os.kill(pid, signal.SIGKILL)
         os.waitpid(pid, 0)
         raise

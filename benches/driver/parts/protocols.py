@@ -1,8 +1,7 @@
 """How many turns does Ringers get from a second of CPU in each protocol?"""
 
-import socket
-
 from ..bench import Bench
+from ..machine import free_port
 from ..markdown import section, spread
 from ..tools import RingersOver
 from ..workload import TOOL_CALLS, TURNS, Workload
@@ -29,7 +28,7 @@ def measure(bench: Bench) -> str:
     work = Workload(calls, CONCURRENCY, tools=False, scripted=True)
     samples = bench.compare(tools, work, Behaviour())
 
-    port = _free_port()
+    port = free_port()
     gateway = RingersOver("http, with the gateway", program, profile="gateway", gateway_port=port)
     work = Workload(calls, CONCURRENCY, scripted=True, gateway=True)
     samples |= bench.compare([gateway], work, Behaviour(gateway_port=port))
@@ -40,8 +39,3 @@ def measure(bench: Bench) -> str:
         ["Protocol", "Turns per CPU-second"],
         ([name, spread([s.turns_per_cpu_s for s in rounds])] for name, rounds in samples.items()),
     )
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
