@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde_json::Value;
+use serde_json::{Deserializer, Map, Value};
 
 /// Every string, number and boolean in `json`, in order, each with the key that it is under.
 pub fn leaves(json: &Value) -> impl Iterator<Item = (&str, &Value)> {
@@ -42,4 +42,28 @@ pub fn json_text(json: &Value) -> String {
 /// The values in `json`, in order, so that a first and a last name make a full one.
 pub fn words_in(json: &Value) -> String {
     leaves(json).map(|(_, leaf)| plain(leaf)).collect::<Vec<_>>().join(" ")
+}
+
+/// Null, false, zero or empty: the ways in which an API says "none".
+pub fn is_blank(json: &Value) -> bool {
+    match json {
+        Value::Null => true,
+        Value::Bool(flag) => !flag,
+        Value::Number(number) => number.as_f64() == Some(0.0),
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+    }
+}
+
+/// Each outermost object in a model's reply, whatever fences and prose are round it.
+pub fn objects_in(text: &str) -> impl Iterator<Item = Map<String, Value>> {
+    const MOST_STARTS: usize = 200;
+    let mut read_up_to = 0;
+    text.match_indices('{').take(MOST_STARTS).filter_map(move |(start, _)| {
+        let mut stream = Deserializer::from_str(&text[start..]).into_iter();
+        let object = (start >= read_up_to).then(|| stream.next())??.ok()?;
+        read_up_to = start + stream.byte_offset();
+        Some(object)
+    })
 }

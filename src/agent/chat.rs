@@ -195,11 +195,7 @@ impl ChatLine {
 
     fn finish_reply(&mut self, completion: Completion, at: Instant) {
         self.chat.push_completion(&completion);
-        self.queued.extend(
-            completion
-                .tools_run()
-                .map(|(name, args, result)| (at, LineEvent::seen(name, args, result))),
-        );
+
         if completion.tool_requests.is_empty() {
             return self.queued.push_back((at, LineEvent::TurnEnded));
         }
@@ -265,6 +261,7 @@ impl Line for ChatLine {
                 self.spoken += text.len();
                 (now, LineEvent::Speech(text))
             }
+            Ok(Piece::ToolRun(tool)) => (now, LineEvent::seen(&tool.0, &tool.1, &tool.2)),
             Ok(Piece::Retracted) => (now, LineEvent::Retracted(std::mem::take(&mut self.spoken))),
             Ok(Piece::Done(completion)) => {
                 let tokens = completion.tokens;

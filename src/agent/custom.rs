@@ -1,7 +1,6 @@
 //! A protocol that a program built on the library adds.
 
-use std::sync::{Mutex, PoisonError};
-
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
 use super::{Dialled, Protocol, Reader};
@@ -24,11 +23,11 @@ static ADDED: Mutex<Vec<(&str, Reader)>> = Mutex::new(Vec::new());
 /// Lets every project that this process reads use the protocol. A built-in one keeps its name.
 pub fn add_protocol<P: CustomProtocol>() {
     let read: Reader = |table, _| Some(Box::new(Custom::<P>(table.rest()?)));
-    ADDED.lock().unwrap_or_else(PoisonError::into_inner).push((P::NAME, read));
+    ADDED.lock().push((P::NAME, read));
 }
 
 pub(super) fn added() -> Vec<(&'static str, Reader)> {
-    ADDED.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    ADDED.lock().clone()
 }
 
 struct Custom<P>(P);

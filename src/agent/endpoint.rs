@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::AUTHORIZATION;
-use http::{HeaderMap, HeaderValue, Method, Request};
+use http::{HeaderMap, Method};
 use url::Url;
 
 use super::Setup;
 use crate::http::{
-    HttpError, Origin, Response, Trust, WEBSOCKET, WebSocket, default_headers, mark_synthetic,
-    read_server, request_target,
+    HttpError, Origin, Response, Trust, WEBSOCKET, WebSocket, bearer, default_headers,
+    mark_synthetic, read_server, request, request_target,
 };
-use crate::model::{ModelError, read_key};
+use crate::model::ModelError;
 use crate::record::{Fault, FaultKind, Party};
+use crate::settings::read_key;
 use crate::settings::{Setting, Table};
 use crate::template::{Escape, Headers, Names, Scope, Template};
 
@@ -73,22 +73,14 @@ impl Place {
         headers: HeaderMap,
         body: Bytes,
     ) -> Result<Response, Fault> {
-        let mut request = Request::new(body);
-        *request.method_mut() = method;
-        *request.uri_mut() = request_target(&self.url).unwrap_or_default();
-        *request.headers_mut() = default_headers(&self.url);
-        request.headers_mut().extend(headers);
-        let mut response = self.origin.clone().send(|| request.clone()).await.map_err(blame)?;
+        let (mut all, target) = (default_headers(&self.url), request_target(&self.url));
+        all.extend(headers);
+        let request = request(method, target.unwrap_or_default(), all, body);
+        let response = self.origin.clone().send(|| request.clone()).await.map_err(blame)?;
         if response.status.is_success() {
             return Ok(response);
         }
-        let body = response.bytes().await.unwrap_or_default();
-        Err(ModelError::from_status(
-            response.status.as_u16(),
-            &response.headers,
-            &String::from_utf8_lossy(&body),
-        )
-        .blame(Party::Agent))
+        Err(ModelError::from_response(response).await.blame(Party::Agent))
     }
 }
 
@@ -120,9 +112,7 @@ impl Endpoint {
     }
 
     pub fn headers(&self, scope: &Scope) -> Result<HeaderMap, Fault> {
-        let bearer =
-            self.key.iter().filter_map(|key| HeaderValue::from_str(&format!("Bearer {key}")).ok());
-        let mut headers: HeaderMap = bearer.map(|key| (AUTHORIZATION, key)).collect();
+        let mut headers = HeaderMap::from_iter(self.key.as_deref().map(bearer));
         self.headers.render_into(&mut headers, scope)?;
         mark_synthetic(&mut headers, scope.session());
         Ok(headers)

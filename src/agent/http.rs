@@ -12,16 +12,14 @@ use futures_util::{FutureExt, StreamExt, TryStreamExt};
 use http::header::{CONTENT_TYPE, COOKIE, SET_COOKIE};
 use http::{HeaderValue, Method};
 use serde_json::Value;
-use sse_stream::SseByteStream;
 use strum::{EnumString, VariantNames};
 use tokio::time::Instant;
-use tokio_util::codec::{FramedRead, LinesCodec};
-use tokio_util::io::StreamReader;
 
 use super::endpoint::{Address, Endpoint, blame};
-use super::mapping::{Exchange, Mapping, message};
+use super::exchange::Exchange;
+use super::mapping::{Mapping, message};
 use super::{Dialled, Line, LineEvent, Opening, Protocol, Setup, Signal};
-use crate::http::{Arrival, HTTP, HttpError, Response};
+use crate::http::{Arrival, HTTP, HttpError, Response, drain};
 use crate::record::{Event, Fault, FaultKind};
 use crate::settings::{Setting, Table};
 use crate::template::{JsonTemplate, Names, Scope};
@@ -221,6 +219,11 @@ impl HttpLine {
     }
 
     fn end_turn(&mut self, at: Instant) {
+        if let State::Reading(rest, Format::Sse | Format::JsonLines, _) =
+            std::mem::replace(&mut self.state, State::Idle)
+        {
+            drain(rest);
+        }
         self.finish(
             if self.is_opening && !self.has_spoken {
                 LineEvent::Listening
@@ -255,20 +258,8 @@ fn messages(mut response: Response, format: Format) -> Messages {
             once(async move { Ok(encoding_rs::UTF_8.decode(&response.bytes().await?).0.into()) })
                 .boxed()
         }
-        Format::Sse => {
-            // The parser drops a last event that no blank line follows.
-            let ended = response.chain(once(std::future::ready(Ok(Bytes::from_static(b"\n\n")))));
-            SseByteStream::new(ended)
-                .map_ok(|event| event.data.unwrap_or_default())
-                .map_err(|_| HttpError::Dropped)
-                .boxed()
-        }
-        Format::JsonLines => FramedRead::new(
-            StreamReader::new(response.map_err(std::io::Error::other)),
-            LinesCodec::new(),
-        )
-        .map_err(|_| HttpError::Dropped)
-        .boxed(),
+        Format::Sse => response.events().map_ok(|event| event.data.unwrap_or_default()).boxed(),
+        Format::JsonLines => response.lines(),
     }
 }
 

@@ -1,15 +1,13 @@
-//! For an API of the user's own: what its requests may hold, and where things are in its replies.
-
-use std::collections::BTreeSet;
+//! For an API of the user's own: where things are in its replies.
 
 use serde_json::{Value, json};
 use serde_json_path::JsonPath;
 
 use super::LineEvent;
-use crate::json::{plain, unwrapped};
+use super::exchange::Exchange;
+use crate::json::{is_blank, plain, unwrapped};
 use crate::record::FaultKind;
 use crate::settings::{Setting, Table};
-use crate::template::{Data, Names, Scope};
 
 /// An event or frame. A bare token such as ` 89.50` is words, and must not be respelt as a number.
 pub fn message(text: &str) -> Value {
@@ -101,11 +99,7 @@ impl Mapping {
                 .into_iter()
                 .flat_map(|found| if let Value::Array(items) = found { items } else { vec![found] })
         };
-        let holds = |paths| {
-            all(paths)
-                .into_iter()
-                .find(|found| ![json!(false), json!(""), json!([]), json!({})].contains(found))
-        };
+        let holds = |paths| all(paths).into_iter().find(|found| !is_blank(found));
         let mut events = Vec::new();
         if let Some(session) =
             all(&self.session).pop().filter(|session| *session != exchange.session)
@@ -124,11 +118,16 @@ impl Mapping {
             items(&self.articles).map(|article| LineEvent::Article(plain(&article).into())),
         );
         // Some APIs list the whole call's tool calls in every reply.
-        let is_news = |call: &Value| {
-            !["id", "tool_call_id"].iter().any(|key| call.get(key).is_some())
-                || exchange.tool_calls.insert(call.to_string())
-        };
-        events.extend(items(&self.tool_calls).filter(is_news).map(|call| self.tool_seen(&call)));
+        for call in items(&self.tool_calls) {
+            let [name, args, result] = self.parts_of(&call);
+            let id = ["id", "tool_call_id"].iter().find_map(|key| call.get(key));
+            if id.is_none_or(|id| exchange.tool_calls.insert(json!([id, name, args]).to_string())) {
+                // One with no name that we can find is still a tool that ran.
+                let name = name.as_str().or(call.as_str()).unwrap_or("(unnamed)");
+                let args = if args.is_null() { json!({}) } else { unwrapped(&args) };
+                events.push(LineEvent::seen(name, &args, &result));
+            }
+        }
         let ending = match (holds(&self.error), holds(&self.transfer), holds(&self.hang_up)) {
             (Some(error), ..) => Some(LineEvent::failed(
                 FaultKind::Refused,
@@ -145,64 +144,13 @@ impl Mapping {
         }
     }
 
-    fn tool_seen(&self, call: &Value) -> LineEvent {
+    fn parts_of(&self, call: &Value) -> [Value; 3] {
         const USUAL: [&[&str]; 3] = [&["name"], &["arguments", "args"], &["result"]];
         let within = call.get("function").unwrap_or(call);
-        let [name, args, result] = [0, 1, 2].map(|part| {
+        [0, 1, 2].map(|part| {
             let own = self.tool_parts[part].iter().find_map(|path| path.find(call).pop());
             own.or_else(|| USUAL[part].iter().find_map(|key| within.get(key).cloned()))
                 .unwrap_or_default()
-        });
-        // One with no name that we can find is still a tool that ran.
-        LineEvent::seen(
-            name.as_str().or(call.as_str()).unwrap_or("(unnamed)"),
-            &if args.is_null() { json!({}) } else { unwrapped(&args) },
-            &result,
-        )
-    }
-}
-
-/// What a call's requests are filled in from.
-pub struct Exchange {
-    scope: Scope,
-    session: Value,
-    messages: Vec<Value>,
-    tool_calls: BTreeSet<String>,
-}
-
-impl Exchange {
-    pub fn names(names: &Names) -> Names {
-        ["line", "session", "messages"].into_iter().fold(names.clone().with_env(), Names::with_any)
-    }
-
-    pub fn new(scope: &Scope) -> Self {
-        Self {
-            scope: scope.clone(),
-            session: Value::Null,
-            messages: Vec::new(),
-            tool_calls: BTreeSet::new(),
-        }
-    }
-
-    pub fn hear(&mut self, words: &str) {
-        match self
-            .messages
-            .last_mut()
-            .filter(|last| last["role"] == "assistant")
-            .map(|last| &mut last["content"])
-        {
-            Some(Value::String(said)) => *said += words,
-            _ => self.messages.push(json!({"role": "assistant", "content": words})),
-        }
-    }
-
-    /// For the request that carries `line`, or else the opening one.
-    pub fn scope_for(&mut self, line: Option<&str>) -> Scope {
-        self.messages.extend(line.map(|line| json!({"role": "user", "content": line})));
-        self.scope.with([
-            ("line", Data::new(&line.unwrap_or_default())),
-            ("session", Data::new(&self.session)),
-            ("messages", Data::new(&self.messages)),
-        ])
+        })
     }
 }

@@ -4,6 +4,7 @@ mod chat;
 mod custom;
 mod elevenlabs;
 mod endpoint;
+mod exchange;
 mod http;
 mod line;
 mod mapping;
@@ -44,6 +45,7 @@ const PROTOCOLS: [(&str, Reader); 10] = [
     ("realtime", realtime::read),
 ];
 const TIMEOUT: Duration = Duration::from_secs(30);
+const CALLS_IN_A_ROUND: u32 = 20;
 const TOOLS_HELP: &str = "add tools = \"inline\" if the endpoint hands its tool calls back, \"gateway\" if its tool URLs will point at \
     Ringers, or \"sandboxed\" if it runs them itself and can harm nothing. A write that does not come to Ringers cannot be blocked";
 
@@ -51,6 +53,8 @@ pub struct Agent {
     pub protocol: Box<dyn Protocol>,
     /// How long the agent has for each turn, less our own time on its tools.
     pub timeout: Duration,
+    /// In one turn. Only some protocols show where a round of them ends.
+    pub most_tool_calls: u32,
     pub price: Option<Price>,
     /// Its instructions, whether or not it is we who send them.
     pub prompt: Option<String>,
@@ -144,6 +148,7 @@ impl Agent {
             table.read("timeout", Setting::duration).unwrap_or(TIMEOUT),
             table.read("price", read_price),
         );
+        let most_tool_calls = CALLS_IN_A_ROUND * chat::read_tool_rounds(table);
         let way = table.need("tools", TOOLS_HELP);
         let (protocol, way) = (read(table, &setup), way?);
         let (routing, protocol) = (way.choice("way for tools to reach us,")?, protocol?);
@@ -154,6 +159,15 @@ impl Agent {
             );
         }
         let prompt = setup.prompt.map(|prompt| prompt.source().into());
-        Some(Self { protocol, timeout, price, prompt, routing, is_routing_verified, reports_tools })
+        Some(Self {
+            protocol,
+            timeout,
+            most_tool_calls,
+            price,
+            prompt,
+            routing,
+            is_routing_verified,
+            reports_tools,
+        })
     }
 }

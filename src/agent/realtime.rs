@@ -72,7 +72,7 @@ struct Call {
     has_words: bool,
     /// The response in progress is no longer wanted. The next can be asked for only once it is done.
     is_cancelled: bool,
-    /// This round's call ids, and how many still lack a result.
+    /// The id of each tool call, by ticket, and how many still lack a result.
     asked: Vec<Value>,
     awaited: usize,
 }
@@ -106,14 +106,16 @@ impl Call {
         if response["status"] == "failed" {
             return out.event(refusal(&response["status_details"]["error"]));
         }
-        self.asked = items("function_call").map(|call| call["call_id"].clone()).collect();
-        (self.awaited, self.rounds) = (self.asked.len(), self.rounds + 1);
-        if self.asked.is_empty() {
+        let calls = items("function_call").count();
+        (self.awaited, self.rounds) = (self.awaited + calls, self.rounds + 1);
+        if calls == 0 {
             return out.end_turn();
         } else if self.rounds > self.max_tool_rounds {
             return out.event(tool_loop(self.max_tool_rounds));
         }
-        for (ticket, call) in items("function_call").enumerate() {
+        for call in items("function_call") {
+            let ticket = self.asked.len();
+            self.asked.push(call["call_id"].clone());
             out.event(LineEvent::ToolAsked {
                 ticket,
                 name: plain(&call["name"]).into(),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::endpoint::Endpoint;
@@ -53,12 +54,26 @@ struct Call {
 impl Call {
     fn require(&mut self, kind: &str, out: &mut Outbox) {
         self.response_id += 1;
-        let transcript: Value = self
-            .transcript
-            .iter()
-            .map(|(role, content)| json!({"role": role, "content": content, "words": []}))
-            .collect();
-        out.frame(&json!({"interaction_type": kind, "response_id": self.response_id, "transcript": transcript}));
+        #[derive(Serialize)]
+        struct Utterance<'a> {
+            role: &'a str,
+            content: &'a str,
+            words: [(); 0],
+        }
+        #[derive(Serialize)]
+        struct Frame<'a> {
+            interaction_type: &'a str,
+            response_id: u64,
+            transcript: Vec<Utterance<'a>>,
+        }
+        let transcript =
+            self.transcript.iter().map(|(role, content)| Utterance { role, content, words: [] });
+        let frame = Frame {
+            interaction_type: kind,
+            response_id: self.response_id,
+            transcript: transcript.collect(),
+        };
+        out.frame(&serde_json::to_string(&frame).expect("string keys only").into());
     }
 
     fn hear(&mut self, frame: &Value, out: &mut Outbox) {

@@ -12,8 +12,8 @@ use url::form_urlencoded::Serializer;
 use super::Setup;
 use super::endpoint::{Address, Endpoint, Place, blame};
 use crate::http::{HTTP, WEBSOCKET, WebSocket};
-use crate::model::read_key;
 use crate::record::{Fault, FaultKind, Party};
+use crate::settings::read_key;
 use crate::settings::{Setting, Table};
 use crate::template::Scope;
 

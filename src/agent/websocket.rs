@@ -6,7 +6,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::endpoint::Endpoint;
-use super::mapping::{Exchange, Mapping};
+use super::exchange::Exchange;
+use super::mapping::Mapping;
 use super::socket::{self, Outbox, Talk};
 use super::{Dialled, LineEvent, Protocol, Setup, Signal};
 use crate::http::WEBSOCKET;

@@ -3,8 +3,7 @@
 //! A call starts only if it and those already live can be expected to finish within the limit. If
 //! they prove dearer, they are cut while there is still room for the replies on their way.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::record::{Limits, Prices, Tokens, Usage};
@@ -65,15 +64,11 @@ impl Budget {
         self.limits.share_used([(agent, self.prices.agent), (caller, self.prices.caller)])
     }
 
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Whether another call may start. If it `may_wait`, live calls get to finish first.
     pub async fn admit(&self, may_wait: bool) -> bool {
         loop {
             {
-                let mut ledger = self.ledger();
+                let mut ledger = self.ledger.lock();
                 if !ledger.ran_out && ledger.covers_another_call() {
                     ledger.live += 1;
                     return true;
@@ -89,7 +84,7 @@ impl Budget {
 
     /// Counts one reply. Returns whether the live calls may go on.
     pub(super) fn spend(&self, usage: Usage) -> bool {
-        let (share, mut ledger) = (self.share(usage), self.ledger());
+        let (share, mut ledger) = (self.share(usage), self.ledger.lock());
         ledger.spent += share;
         ledger.dearest_request = ledger.dearest_request.max(share);
         let has_room = ledger.covers_next_replies(ledger.live);
@@ -99,7 +94,7 @@ impl Budget {
 
     /// An admitted call has ended, having used this in all.
     pub(super) fn settle(&self, usage: Usage) {
-        let (share, mut ledger) = (self.share(usage), self.ledger());
+        let (share, mut ledger) = (self.share(usage), self.ledger.lock());
         ledger.live -= 1;
         ledger.spent_by_finished += share;
         ledger.dearest_call = Some(ledger.dearest_call.unwrap_or(0.0).max(share));
@@ -107,6 +102,6 @@ impl Budget {
     }
 
     pub fn ran_out(&self) -> bool {
-        self.ledger().ran_out
+        self.ledger.lock().ran_out
     }
 }

@@ -1,8 +1,9 @@
 //! Watches for one caller's details turning up in another's call.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock};
 
+use parking_lot::Mutex;
 use regex::Regex;
 use serde_json::Value;
 
@@ -69,10 +70,6 @@ impl Watch {
         Self { prompt: Spoken::new(&words_in(prompt)), book: Mutex::default() }
     }
 
-    fn book(&self) -> MutexGuard<'_, Book> {
-        self.book.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// The caller is about to say `line`, this long into the run.
     pub(super) fn hear(&self, details: &mut Details, call: &str, line: &str, at_ms: f64) {
         let line = Spoken::new(line);
@@ -80,7 +77,7 @@ impl Watch {
             details.0.iter_mut().filter(|(_, key, is_given)| !is_given && line.has(key))
         {
             *is_given = true;
-            let (by, mut book) = ((Arc::from(call), at_ms), self.book());
+            let (by, mut book) = ((Arc::from(call), at_ms), self.book.lock());
             let shelf = book.given.entry(prefix(key).unwrap_or_default()).or_default();
             match shelf.iter_mut().find(|given| given.key == *key) {
                 Some(given) => (given.by[1], given.callers) = (by, given.callers + 1),
@@ -96,7 +93,7 @@ impl Watch {
         let started_ms = call.started_ms.unwrap_or(0.0);
         let (mut leaks, mut habits) = (Vec::<Leak>::new(), String::new());
         let (is_learning, is_idle) = {
-            let book = self.book();
+            let book = self.book.lock();
             (book.habit_bytes < HABIT_BYTES, book.given.is_empty())
         };
         for (at, event) in call.events.iter().enumerate().filter(|_| is_learning || !is_idle) {
@@ -109,7 +106,8 @@ impl Watch {
                 ),
             };
             let spoken = Spoken::new(&text);
-            let suspects = self.book().suspects(&text, &spoken, started_ms + at_ms, &details, at);
+            let suspects =
+                self.book.lock().suspects(&text, &spoken, started_ms + at_ms, &details, at);
             for leak in suspects {
                 if !leaks
                     .iter()
@@ -127,7 +125,7 @@ impl Watch {
         let habits = (is_learning && leaks.is_empty()).then(|| {
             details.0.iter().fold(habits, |habits, (_, own, _)| habits.replace(&**own, " "))
         });
-        self.book().close(details, habits, started_ms + call.duration_ms.unwrap_or(0.0));
+        self.book.lock().close(details, habits, started_ms + call.duration_ms.unwrap_or(0.0));
         leaks
     }
 }

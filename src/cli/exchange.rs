@@ -11,7 +11,7 @@ use strum::VariantNames;
 use url::Url;
 
 use crate::exchange::{WRITERS, Writer, readable_formats};
-use crate::http::HTTP;
+use crate::http::http_url;
 use crate::record::Verdict;
 use crate::workflow::ExportOptions;
 
@@ -77,10 +77,7 @@ pub fn writer() -> impl TypedValueParser<Value = &'static Writer> {
 }
 
 fn parse_url(text: &str) -> Result<Url, &'static str> {
-    Url::parse(text)
-        .ok()
-        .filter(|url| HTTP.contains(&url.scheme()))
-        .ok_or("write an http or https URL")
+    http_url(text).ok_or("write an http or https URL")
 }
 
 /// A plain function's refusal would be printed with the value, which may be a key.

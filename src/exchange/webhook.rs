@@ -10,42 +10,8 @@ use serde_json::Value;
 use super::incoming::NO_TURNS;
 use super::values::moment;
 use super::{Incoming, Reader, elevenlabs, retell, vapi};
-use crate::model::read_key;
-use crate::record::Call;
-use crate::settings::Setting;
-use crate::template::{Names, Scope, Template};
 
 pub static PLATFORMS: [&Platform; 3] = [&retell::PLATFORM, &vapi::PLATFORM, &elevenlabs::PLATFORM];
-
-/// `[monitor]`.
-#[derive(Default)]
-pub struct MonitorSettings {
-    /// Those whose secret is set.
-    pub senders: Vec<(&'static Platform, String)>,
-    pub alert_url: Option<String>,
-    /// The fall in a pass rate, from 0 to 1, that is worth an alert.
-    pub margin: Option<f64>,
-}
-
-impl MonitorSettings {
-    pub fn read(setting: Setting) -> Option<Self> {
-        let mut table = setting.table()?;
-        let senders = PLATFORMS
-            .iter()
-            .filter_map(|platform| Some((*platform, table.read(platform.setting, read_key)?)));
-        let senders = senders.collect();
-        let alert_url = table.read("alert_url", |url| {
-            let template = Template::read(url, &Names::default().with_env())?;
-            let text = template.render(&Scope::of(&Call::default())).ok()?.into_owned();
-            // Whoever has a chat's webhook can post to it.
-            url.loader.secrets().add(&text);
-            Some(text)
-        });
-        let margin =
-            table.read("margin", |points| points.number(0.0..=100.0)).map(|points| points / 100.0);
-        Some(Self { senders, alert_url, margin })
-    }
-}
 
 pub struct Platform {
     pub(super) reader: &'static Reader,

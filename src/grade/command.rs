@@ -41,6 +41,8 @@ struct State {
 }
 
 struct Process {
+    /// Kept, since a child that has been waited for no longer tells it.
+    id: Option<u32>,
     child: Child,
     input: ChildStdin,
     output: BufReader<ChildStdout>,
@@ -91,7 +93,7 @@ impl Grader {
             Err(why) => {
                 let last_failure =
                     secrets.mask(&format!("`{}` failed: {why}", self.words.join(" "))).into_owned();
-                state.process.take().into_iter().for_each(|process| end_group(&process.child));
+                state.process.take().into_iter().for_each(|process| end_group(process.id));
                 (state.failures, state.last_failure) = (state.failures + 1, last_failure);
                 Err(state.last_failure.clone().into())
             }
@@ -107,7 +109,7 @@ impl Grader {
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn();
         let mut child = started.map_err(|error| format!("it cannot be started: {error}"))?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-        Ok(Process { child, input, output: BufReader::new(output) })
+        Ok(Process { id: child.id(), child, input, output: BufReader::new(output) })
     }
 
     async fn exchange(
@@ -116,7 +118,7 @@ impl Grader {
         check: &str,
         call: &Call,
     ) -> Result<(Outcome, String), String> {
-        let Process { child, input, output } = match process {
+        let Process { child, input, output, .. } = match process {
             Some(process) => process,
             unstarted => unstarted.insert(self.start()?),
         };
@@ -147,10 +149,10 @@ impl Grader {
 
     /// Closes its input and lets it finish.
     pub async fn dismiss(&self) {
-        if let Some(Process { mut child, input, .. }) = self.state.lock().await.process.take() {
+        if let Some(Process { id, mut child, input, .. }) = self.state.lock().await.process.take() {
             drop(input);
             _ = timeout(TIME_TO_EXIT, child.wait()).await;
-            end_group(&child);
+            end_group(id);
         }
     }
 
@@ -160,10 +162,10 @@ impl Grader {
     }
 }
 
-/// Dropping `child` kills it alone, and it may be only a wrapper round the grader.
-fn end_group(child: &Child) {
+/// Dropping a child kills it alone, and it may be only a wrapper round the grader.
+fn end_group(id: Option<u32>) {
     #[cfg(unix)]
-    if let Some(group) = child.id().and_then(|id| id.try_into().ok()) {
+    if let Some(group) = id.and_then(|id| id.try_into().ok()) {
         _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(group), nix::sys::signal::SIGKILL);
     }
 }

@@ -49,7 +49,10 @@ impl<'a> Evidence<'a> {
     }
 
     /// The fixed history, and then the events before this one.
-    pub fn before(&self, event: usize) -> impl Iterator<Item = &'a Event> + Clone + use<'a> {
+    pub fn before(
+        &self,
+        event: usize,
+    ) -> impl DoubleEndedIterator<Item = &'a Event> + Clone + use<'a> {
         self.call.history.iter().chain(&self.events[..event])
     }
 

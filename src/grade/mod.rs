@@ -47,13 +47,14 @@ impl Grading {
         self.judge.as_ref().filter(|_| is_needed)
     }
 
+    /// Each scenario's, and the shared ones.
+    pub fn all_checks(&self) -> impl Iterator<Item = &Checks> {
+        self.scenarios.values().map(|(checks, _)| checks).chain([&self.shared])
+    }
+
     /// The processes of its `command` checks.
     pub fn graders(&self) -> impl Iterator<Item = &Grader> {
-        self.scenarios
-            .values()
-            .map(|(checks, _)| checks)
-            .chain([&self.shared])
-            .flat_map(Checks::graders)
+        self.all_checks().flat_map(Checks::graders)
     }
 
     /// With the project's word on whether each tool that we only saw reads or writes.

@@ -1,4 +1,6 @@
-//! The HTTP client. It follows no redirect and resends nothing that a server may have read, and
+//! The HTTP client, and the listener of our own servers.
+//!
+//! The client follows no redirect and resends nothing that a server may have read, and
 //! it knows when a request left.
 //!
 //! It speaks HTTP/1.1 only: HTTP/2 queues requests behind a connection's stream limit, and that
@@ -7,6 +9,7 @@
 mod connect;
 mod connection;
 mod descriptors;
+mod events;
 mod listen;
 mod origin;
 mod pace;
@@ -21,12 +24,14 @@ use std::io;
 
 pub use connect::Trust;
 pub use descriptors::socket_allowance;
+pub use events::{Events, drain};
 pub use listen::{bears, is_token, listen};
 pub use origin::Origin;
 pub use pace::Pace;
 pub use post::post;
 pub use request::{
-    HTTP, WEBSOCKET, default_headers, mark_synthetic, read_server, read_url, request_target,
+    CALL_HEADER, HTTP, WEBSOCKET, bearer, default_headers, http_url, mark_synthetic, read_server,
+    read_url, request, request_target,
 };
 pub use response::Response;
 pub use trace::Trace;
@@ -50,6 +55,8 @@ pub enum HttpError {
     Dropped,
     #[error("the reply is not HTTP: {0}")]
     Garbled(hyper::Error),
+    #[error("the stream cannot be read: {0}")]
+    Unreadable(String),
     #[error("the server refused the socket: {0}")]
     NoUpgrade(String),
     #[error("the reply is over the limit of {LARGEST_REPLY_MIB} MiB")]
@@ -64,7 +71,7 @@ impl HttpError {
             Self::Stale => FaultKind::StaleConnection,
             Self::NoUpgrade(_) => FaultKind::Refused,
             Self::Dropped => FaultKind::Dropped,
-            Self::Garbled(_) => FaultKind::Garbled,
+            Self::Garbled(_) | Self::Unreadable(_) => FaultKind::Garbled,
             Self::TooLarge => FaultKind::TooLarge,
         }
     }

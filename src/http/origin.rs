@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::Request;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::Instant;
 use url::{Position, Url};
 
@@ -36,7 +37,7 @@ pub struct Origin {
 impl Origin {
     /// Endpoints on one server share connections, which halves the sockets that a run needs.
     pub fn of(url: &Url, trust: Option<Trust>) -> Arc<Self> {
-        let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = ALL.lock();
         all.retain(|origin| origin.strong_count() > 0);
         let known = all.iter().filter_map(Weak::upgrade).find(|known| {
             known.url.origin() == url.origin() && trust.is_none() && known.trust.is_none()
@@ -70,7 +71,7 @@ impl Origin {
 
     pub(super) async fn socket(&self) -> Result<(Socket, Descriptor), HttpError> {
         let descriptor = Descriptor::claim(|| {
-            let all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
+            let all = ALL.lock();
             drop(all.iter().filter_map(Weak::upgrade).find_map(|origin| origin.pool().pop_front()));
         });
         Ok((connect::open(&self.url, self.trust.as_ref()).await?, descriptor))
@@ -112,7 +113,7 @@ impl Origin {
     }
 
     fn pool(&self) -> MutexGuard<'_, VecDeque<(Instant, Box<Connection>)>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+        self.idle.lock()
     }
 
     fn take_idle(&self) -> Option<Box<Connection>> {

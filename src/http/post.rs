@@ -5,18 +5,17 @@ use std::time::Duration;
 use backon::{ExponentialBuilder, Retryable};
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
-use http::{HeaderMap, HeaderValue, Method, Request};
+use http::{HeaderMap, HeaderValue, Method};
 use url::Url;
 
-use super::{HttpError, Origin, default_headers, request_target};
+use super::{HttpError, Origin, default_headers, request, request_target};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Tries again while the service says that it is busy, or cannot be reached. Gives its reply.
 pub async fn post(url: &Url, headers: &HeaderMap, body: Bytes) -> Result<Bytes, String> {
-    let mut request = Request::new(body);
-    (*request.method_mut(), *request.headers_mut()) = (Method::POST, default_headers(url));
-    *request.uri_mut() = request_target(url).unwrap_or_default();
+    let target = request_target(url).unwrap_or_default();
+    let mut request = request(Method::POST, target, default_headers(url), body);
     request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     request.headers_mut().extend(headers.clone());
     let exchange = async || {

@@ -1,7 +1,8 @@
 //! The parts that go into a request: its URL and our own headers.
 
-use http::header::{HOST, USER_AGENT};
-use http::{HeaderMap, HeaderName, HeaderValue, Uri};
+use bytes::Bytes;
+use http::header::{AUTHORIZATION, HOST, USER_AGENT};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Uri};
 use url::{Position, Url};
 
 use super::Trace;
@@ -10,10 +11,27 @@ use crate::settings::Setting;
 pub const HTTP: &[&str] = &["http", "https"];
 pub const WEBSOCKET: &[&str] = &["ws", "wss"];
 
+pub const CALL_HEADER: &str = "x-ringers-call";
+
+pub fn request(method: Method, target: Uri, headers: HeaderMap, body: Bytes) -> Request<Bytes> {
+    let mut request = Request::new(body);
+    (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (method, target, headers);
+    request
+}
+
+pub fn bearer(key: &str) -> (HeaderName, HeaderValue) {
+    let value = format!("Bearer {key}").try_into();
+    (AUTHORIZATION, value.expect("a key is checked when it is read"))
+}
+
+pub fn http_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| HTTP.contains(&url.scheme()))
+}
+
 /// Lets the user's systems keep test calls out of their production figures.
 pub fn mark_synthetic(headers: &mut HeaderMap, session: &str) {
     const SYNTHETIC: HeaderName = HeaderName::from_static("x-ringers-synthetic");
-    const CALL: HeaderName = HeaderName::from_static("x-ringers-call");
+    const CALL: HeaderName = HeaderName::from_static(CALL_HEADER);
     const TRACE: HeaderName = HeaderName::from_static("traceparent");
     headers.insert(SYNTHETIC, HeaderValue::from_static("true"));
     headers.insert(CALL, HeaderValue::from_str(session).expect("a session id is visible ASCII"));
@@ -51,14 +69,7 @@ pub fn read_url(setting: Setting, text: &str, schemes: &[&str]) -> Option<Url> {
             "send them in `headers`, from the environment",
         );
     }
-    for (name, value) in url
-        .query()
-        .into_iter()
-        .flat_map(|query| query.split('&'))
-        .filter_map(|pair| pair.split_once('='))
-    {
-        setting.loader.secrets().add_if_credential(name, value);
-    }
+    setting.loader.secrets().add_from_query(url.query().unwrap_or_default());
     Some(url)
 }
 

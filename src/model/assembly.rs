@@ -22,15 +22,6 @@ pub struct Completion {
 }
 
 impl Completion {
-    /// The tools of other servers that the provider ran itself, each with its arguments and result.
-    pub fn tools_run(&self) -> impl Iterator<Item = (&str, &Value, &Value)> {
-        self.items.iter().filter_map(|item| match item["type"].as_str()? {
-            "mcp_call" => Some((item["name"].as_str()?, &item["arguments"], &item["output"])),
-            "mcp_tool_use" => Some((item["name"].as_str()?, &item["input"], &Value::Null)),
-            _ => None,
-        })
-    }
-
     /// A call to a tool that no model made.
     pub fn calling(id: &str, name: &str, args: &Value) -> Self {
         let (id, name, arguments) = (id.into(), name.into(), args.to_string());
@@ -77,6 +68,8 @@ pub struct Assembly {
     /// A finish reason has come, so the reply is whole even if the stream never says that it is over.
     pub finished: bool,
     pub is_over: bool,
+    /// More of the last item is to come.
+    pub is_item_open: bool,
     /// Text already handed out has turned out to be reasoning.
     pub retracted: bool,
     pub counted: Option<Tokens>,
@@ -86,6 +79,18 @@ pub struct Assembly {
 }
 
 impl Assembly {
+    /// The tools of other servers that the provider ran itself, each with its arguments and result.
+    pub fn tools_run(&self) -> impl Iterator<Item = (&str, &Value, &Value)> {
+        let items = &self.completion.items;
+        items[..items.len() - usize::from(self.is_item_open)].iter().filter_map(|item| {
+            match item["type"].as_str()? {
+                "mcp_call" => Some((item["name"].as_str()?, &item["arguments"], &item["output"])),
+                "mcp_tool_use" => Some((item["name"].as_str()?, &item["input"], &Value::Null)),
+                _ => None,
+            }
+        })
+    }
+
     pub fn note_stray(&mut self, event: &str) {
         if !self.has_begun {
             self.stray.get_or_insert_with(|| event.into());
@@ -143,7 +148,8 @@ impl Assembly {
         Ok(())
     }
 
-    pub fn release_held_text(&mut self) {
+    pub fn release_held(&mut self) {
+        self.is_item_open = false;
         self.think.finish(&mut self.completion.text);
     }
 

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::{HeaderMap, Method, Request};
+use http::{HeaderMap, Method};
 use serde_json::Value;
 
 use super::{Completion, Model, Reply, dialect};
+use crate::http::request;
 use crate::template::{RenderError, Scope};
 
 #[derive(Clone, Copy, strum::IntoStaticStr)]
@@ -109,11 +110,7 @@ impl Chat {
         let (size, body) = (body.len(), Bytes::from(body));
         let (target, headers) = (model.target.clone(), self.headers.clone());
         Reply::new(model, size, move || {
-            let mut request = Request::new(body.clone());
-            *request.method_mut() = Method::POST;
-            *request.uri_mut() = target.clone();
-            *request.headers_mut() = (*headers).clone();
-            request
+            request(Method::POST, target.clone(), (*headers).clone(), body.clone())
         })
     }
 }

@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use http::HeaderMap;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::http::HttpError;
+use crate::http::{HttpError, Response};
 use crate::record::{Fault, FaultKind, Party};
 
 /// A server's own words are quoted up to this many characters.
@@ -68,7 +67,11 @@ impl Refusal {
 }
 
 impl ModelError {
-    pub fn from_status(status: u16, headers: &HeaderMap, body: &str) -> Self {
+    /// Of one whose status is not a success.
+    pub async fn from_response(mut response: Response) -> Self {
+        let body = response.bytes().await.unwrap_or_default();
+        let (status, headers, body) =
+            (response.status.as_u16(), &response.headers, &String::from_utf8_lossy(&body));
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
         let mut refusal = Refusal::new(Some(status), &error_in(body));
         if let Some(location) = header("location") {
@@ -129,9 +132,12 @@ impl ModelError {
                 .should_retry
                 .unwrap_or(matches!(refusal.status, None | Some(408 | 409 | 429 | 500..))),
             Self::Garbled(_)
-            | Self::Http(HttpError::Garbled(_) | HttpError::TooLarge | HttpError::NoUpgrade(_)) => {
-                false
-            }
+            | Self::Http(
+                HttpError::Garbled(_)
+                | HttpError::Unreadable(_)
+                | HttpError::TooLarge
+                | HttpError::NoUpgrade(_),
+            ) => false,
             Self::Http(_) | Self::Timeout(_) => true,
         }
     }

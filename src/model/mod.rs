@@ -27,7 +27,7 @@ use url::Url;
 
 use crate::http::{HTTP, Origin, Trust, default_headers, read_url, request_target};
 use crate::record::Price;
-use crate::settings::{Setting, Table};
+use crate::settings::{Setting, Table, read_key};
 use crate::template::{Headers, JsonTemplate, Names};
 
 /// Fields of the request that have a setting of their own, or that we fill in.
@@ -186,6 +186,11 @@ impl Model {
         )
     }
 
+    fn restore_schema(&self) {
+        let schemas = self.tunings.iter().filter(|tuning| tuning.cue == Some(ANY_COMPLAINT));
+        schemas.for_each(|schema| schema.refused.store(false, Relaxed));
+    }
+
     /// Stops sending a field that `error` refuses, and names it.
     pub fn adapt_to(&self, error: &ModelError) -> Option<&'static str> {
         let complaint = error.complaint()?;
@@ -204,26 +209,6 @@ fn read_endpoint(table: &mut Table, path: &str) -> Option<Url> {
     let base = url.path().trim_end_matches('/').trim_end_matches(path).to_owned();
     url.set_path(&(base + path));
     Some(url)
-}
-
-pub fn read_key(setting: Setting) -> Option<String> {
-    let name = setting.text()?;
-    let Some(key) = setting.loader.secret(&name) else {
-        if name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_') {
-            return setting
-                .reject(format!("`{name}` is not set"), "set it in the environment or in .env");
-        }
-        return setting.reject(
-            "no variable has this name",
-            "give the name of the variable that holds the key, not the key",
-        );
-    };
-    HeaderValue::from_str(&key).is_ok().then_some(key).or_else(|| {
-        setting.reject(
-            format!("`{name}` holds a line break or control character"),
-            "copy the key again",
-        )
-    })
 }
 
 fn read_body(setting: Setting, names: &Names) -> Option<JsonTemplate> {

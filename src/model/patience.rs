@@ -47,9 +47,13 @@ impl Patience {
         let mut adaptations = 0..model.tunings.len();
         let adapts =
             |error: &ModelError| model.adapt_to(error).is_some() && adaptations.next().is_some();
-        let completion = self
+        let asked = self
             .persist((model.timeout, estimate), waited, || chat.send().completion(), adapts)
-            .await?;
+            .await;
+        let completion = asked.inspect_err(|error| {
+            // It was refused without its schema too, so the schema was not the cause.
+            (adaptations.start > 0 && error.is_about_the_request()).then(|| model.restore_schema());
+        })?;
         self.debt.fetch_add(completion.tokens.total().saturating_sub(estimate), Relaxed);
         Ok(completion)
     }

@@ -3,34 +3,28 @@
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::time::Duration;
 
 use bytes::Bytes;
 use encoding_rs::UTF_8;
 use futures_util::future::BoxFuture;
-use futures_util::stream::{BoxStream, once};
 use futures_util::{FutureExt, StreamExt};
 use http::Request;
-use http::header::CONTENT_TYPE;
-use sse_stream::{Sse, SseByteStream};
+use serde_json::Value;
+use sse_stream::Sse;
 use tokio::time::Instant;
 
 use super::assembly::Assembly;
 use super::dialect::Dialect;
 use super::{Completion, Model, ModelError};
-use crate::http::{Arrival, HttpError, Origin};
+use crate::http::{Arrival, Events, HttpError, Origin, drain};
 use crate::record::Tokens;
-
-/// How long a server has to end its stream after `[DONE]` for the connection to be kept.
-const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
-const EVENT_STREAM: &[u8] = b"text/event-stream";
-
-type Events = BoxStream<'static, Result<Sse, sse_stream::Error>>;
 
 pub enum Piece {
     /// The request left at this time.
     Sent(Instant),
     Text(String),
+    /// The name, arguments and result of a tool that the provider ran itself.
+    ToolRun(Box<(String, Value, Value)>),
     /// All the text so far was reasoning after all.
     Retracted,
     Done(Completion),
@@ -43,6 +37,7 @@ pub struct Reply {
     assembly: Assembly,
     /// Bytes of text handed out.
     given: usize,
+    tools_told: usize,
     request_bytes: usize,
     timing: Option<Timing>,
 }
@@ -74,6 +69,7 @@ impl Reply {
             state: State::Waiting(begin(model.origin.clone(), request).boxed()),
             assembly: Assembly::default(),
             given: 0,
+            tools_told: 0,
             request_bytes,
             timing: None,
         }
@@ -90,6 +86,13 @@ impl Reply {
                 self.given += text.len();
                 return Poll::Ready(Ok(Piece::Text(text)));
             }
+            // At once, since the reply may be cut off before its end.
+            if let Some((name, args, result)) = self.assembly.tools_run().nth(self.tools_told) {
+                self.tools_told += 1;
+                return Poll::Ready(Ok(Piece::ToolRun(
+                    (name.into(), args.clone(), result.clone()).into(),
+                )));
+            }
             match &mut self.state {
                 State::Waiting(beginning) => {
                     let (timing, body) = ready!(beginning.poll_unpin(context))?;
@@ -104,7 +107,7 @@ impl Reply {
                 }
                 State::Reading(Body::Streamed(events)) => {
                     let event = ready!(events.poll_next_unpin(context));
-                    self.take_event(event.transpose().map_err(stream_error))?;
+                    self.take_event(event.transpose().map_err(Into::into))?;
                 }
                 State::Complete => {
                     let completion = std::mem::take(&mut self.assembly).finish(self.request_bytes);
@@ -170,15 +173,11 @@ impl Reply {
     }
 
     fn complete(&mut self) {
-        self.assembly.release_held_text();
+        self.assembly.release_held();
         if let State::Reading(Body::Streamed(events)) =
             std::mem::replace(&mut self.state, State::Complete)
         {
-            // Reading to the end frees the connection, but the turn need not wait for it.
-            let mut drain = events.count();
-            if (&mut drain).now_or_never().is_none() {
-                tokio::spawn(tokio::time::timeout(DRAIN_TIMEOUT, drain));
-            }
+            drain(events);
         }
     }
 }
@@ -190,28 +189,11 @@ async fn begin(
     let mut response = origin.send(request).await?;
     let timing = Timing { sent: response.sent, arrival: response.arrival.clone() };
     if !response.status.is_success() {
-        let body = response.bytes().await.unwrap_or_default();
-        let body = String::from_utf8_lossy(&body);
-        return Err(ModelError::from_status(response.status.as_u16(), &response.headers, &body));
+        return Err(ModelError::from_response(response).await);
     }
     // Some servers stream when not asked to, and some do not when asked.
-    let content_type = std::mem::take(&mut response.headers).remove(CONTENT_TYPE);
-    let kind = content_type.as_ref().and_then(|kind| kind.as_bytes().get(..EVENT_STREAM.len()));
-    if !kind.is_some_and(|kind| kind.eq_ignore_ascii_case(EVENT_STREAM)) {
-        return Ok((timing, Body::Whole(response.bytes().await?)));
-    }
-    // The parser drops a last event that no blank line follows.
-    let terminated = response.chain(once(std::future::ready(Ok(Bytes::from_static(b"\n\n")))));
-    Ok((timing, Body::Streamed(SseByteStream::new(terminated).boxed())))
-}
-
-fn stream_error(error: sse_stream::Error) -> ModelError {
-    let cause = match error {
-        sse_stream::Error::Body(cause) => cause,
-        other => other.into(),
-    };
-    match cause.downcast::<HttpError>() {
-        Ok(error) => ModelError::Http(*error),
-        Err(other) => ModelError::Garbled(format!("the stream cannot be read: {other}")),
-    }
+    Ok(match response.is_event_stream() {
+        true => (timing, Body::Streamed(response.events())),
+        false => (timing, Body::Whole(response.bytes().await?)),
+    })
 }

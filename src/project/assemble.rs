@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::folder::{self, Item};
 use super::root::{self, Root};
 use super::scenario::{OpenScenario, Shared, shared_names};
-use super::{Outline, Overlays, Project, floors};
+use super::{Outline, Overlays, Project, gate};
 use crate::agent::Routing;
 use crate::caller::Persona;
 use crate::grade::{Check, Checks, Context, Grading};
@@ -125,7 +125,7 @@ pub fn parts(loader: &Loader, overlays: &Overlays) -> Parts {
         secrets: Secrets::default(),
     };
     if let Some(file) = &root_file {
-        floors::check_names(loader.read(file), &grading);
+        gate::check_names(loader.read(file), &grading);
         resolved["settings"] = file.to_json();
     }
     resolved["agent"] =

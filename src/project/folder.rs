@@ -1,5 +1,6 @@
 //! The files of one of a project's folders.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use serde_json::{Map, Value};
@@ -31,7 +32,18 @@ pub fn toml_items(loader: &Loader, folder: &str) -> Vec<Item> {
             None
         }
     };
-    loader.list(folder).into_iter().filter_map(item).collect()
+    let (mut items, mut ids) =
+        (Vec::from_iter(loader.list(folder).into_iter().filter_map(item)), HashSet::new());
+    items.retain(|Item { id, .. }| {
+        let is_new = ids.insert(id.clone());
+        (!is_new).then(|| {
+            loader.report(
+                Problem::new(format!("two files in {folder}/ are named `{id}`")).help("rename one"),
+            )
+        });
+        is_new
+    });
+    items
 }
 
 /// The JSON files in `data/`, by name.

@@ -1,8 +1,9 @@
 //! A project's files, assembled into a [`Project`] or into the list of all its mistakes.
 
 mod assemble;
-mod floors;
 mod folder;
+mod gate;
+mod monitor;
 mod root;
 mod scenario;
 
@@ -11,12 +12,13 @@ use std::sync::Arc;
 
 use assemble::Parts;
 use jiff::civil::Date;
+use monitor::MonitorSettings;
 use serde_json::Value;
 
 use crate::agent::Agent;
 use crate::caller::CallerModel;
-use crate::exchange::webhook::MonitorSettings;
 use crate::grade::Grading;
+use crate::record::Manifest;
 use crate::schedule::{LoadSettings, Scenario};
 use crate::settings::{Files, Loader, Problems, Purpose, Secrets};
 use crate::tools::Toolbox;
@@ -62,6 +64,14 @@ pub struct Project {
 pub type Loaded<T> = Result<(T, Problems), Problems>;
 
 impl Project {
+    /// In the order that the slots of its plan count them.
+    pub fn scenarios_of<'a, 'm>(
+        &'a self,
+        manifest: &'m Manifest,
+    ) -> impl Iterator<Item = &'a Arc<Scenario>> + use<'a, 'm> {
+        self.scenarios.iter().filter(|scenario| manifest.scenarios.contains_key(&scenario.id))
+    }
+
     /// Touches no network.
     pub fn load(files: Files, dotenv: &Path, overlays: &Overlays) -> Loaded<Self> {
         let (parts, warnings) = load(files, dotenv, overlays)?;
@@ -98,7 +108,7 @@ pub fn first_difference(a: &Value, b: &Value) -> Option<String> {
     let (Value::Object(left), Value::Object(right)) = (a, b) else {
         return (a != b).then(String::new);
     };
-    left.keys().chain(right.keys()).find_map(|key| {
+    left.keys().chain(right.keys()).filter(|key| a[key] != b[key]).find_map(|key| {
         let within = first_difference(&a[key], &b[key])?;
         Some(if within.is_empty() {
             key.clone()

@@ -2,15 +2,14 @@
 
 use jiff::civil::Date;
 
-use super::{Overlays, ROOT_FILE};
+use super::monitor::MonitorSettings;
+use super::{Overlays, ROOT_FILE, gate};
 use crate::agent::{Agent, Routing};
 use crate::caller::CallerModel;
-use crate::exchange::webhook::MonitorSettings;
 use crate::grade::Judge;
 use crate::record::Gate;
 use crate::schedule::LoadSettings;
 use crate::settings::{Loader, Node, Problem, Purpose, Setting, suggest, units};
-use crate::stats::read_gate;
 use crate::template::Names;
 use crate::tools::Definitions;
 use crate::tools::gateway::GatewaySettings;
@@ -89,7 +88,7 @@ impl Root {
                     })
                 })
                 .unwrap_or_default(),
-            gate: table.read("gate", read_gate).unwrap_or_default(),
+            gate: table.read("gate", gate::read).unwrap_or_default(),
             load: table.read("load", LoadSettings::read).unwrap_or_default(),
             gateway: table
                 .read("gateway", |gateway| GatewaySettings::read(gateway, names))

@@ -13,6 +13,7 @@ use strum::{EnumString, IntoStaticStr, VariantNames};
 
 use super::depth::{bounded, each_bounded};
 use super::{Audio, Fault, FaultKind, Identity, Party, Sound};
+use crate::json::{is_blank, leaves};
 
 /// All that is needed to grade a call again.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -107,6 +108,22 @@ impl Call {
             }
         }
         hasher.finish()
+    }
+
+    /// Roughly the bytes that it takes in memory.
+    pub(crate) fn weight(&self) -> usize {
+        let of_json = |json| {
+            leaves(json)
+                .map(|(key, leaf)| 128 + key.len() + leaf.as_str().map_or(0, str::len))
+                .sum::<usize>()
+        };
+        let events = self.history.iter().chain(&self.events).map(|event| match event {
+            Event::Caller(CallerTurn { text, .. }) | Event::Agent(AgentTurn { text, .. }) => {
+                text.as_ref().map_or(0, String::len)
+            }
+            Event::Tool(tool) => of_json(&tool.args) + of_json(&tool.result),
+        });
+        events.map(|bytes| size_of::<Event>() + bytes).sum::<usize>() + size_of::<Self>()
     }
 
     /// The agent's fault, unless someone else's came first and may have caused it.
@@ -277,6 +294,13 @@ pub struct AgentTurn {
     pub sound: Option<Box<Sound>>,
 }
 
+impl AgentTurn {
+    /// In percentiles of whole turns, such a one ranks above all that ended.
+    pub fn never_ended(&self) -> bool {
+        self.unanswered || self.failed
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ToolCall {
     pub at_ms: Option<f64>,
@@ -324,7 +348,7 @@ impl ToolCall {
                 "success" | "ok" | "verified" | "authenticated" | "authorized",
                 Value::Bool(false),
             ) => true,
-            ("error", _) => !matches!(value, Value::Null | Value::Bool(false)) && value != "",
+            ("error", _) => !is_blank(value),
             ("status", Value::String(status)) => {
                 ["failed", "failure", "error"].iter().any(|word| status.eq_ignore_ascii_case(word))
                     && self.access == Access::Write

@@ -162,8 +162,9 @@ pub enum Note {
 pub struct Stray {
     pub at_ms: f64,
     pub name: String,
+    #[serde(serialize_with = "super::depth::bounded")]
     pub args: Value,
-    #[serde(default)]
+    #[serde(default, serialize_with = "super::depth::bounded")]
     pub result: Value,
     #[serde(default)]
     pub is_write: bool,

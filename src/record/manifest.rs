@@ -201,7 +201,7 @@ pub struct ScenarioPlan {
     pub digests: BTreeMap<Arc<str>, String>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Gate {
     pub pass_rate: Option<f64>,
@@ -217,14 +217,16 @@ pub struct Gate {
 /// The lowest pass rate allowed, by name.
 pub type Floors = BTreeMap<String, f64>;
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LatencyLimit {
     pub measure: Measure,
     pub percentile: u8,
     pub max_ms: f64,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, EnumString, IntoStaticStr, VariantNames)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Serialize, Deserialize, EnumString, IntoStaticStr, VariantNames,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Measure {

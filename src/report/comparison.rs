@@ -112,7 +112,7 @@ impl Compared<'_> {
         let quiet = changes.iter().filter(|change| !is_news(change)).count() as u64;
         let quiet = (quiet > 0).then(|| {
             format!(
-                "{} moved by no more than the margin; `compare --all` lists them.",
+                "{} moved by no more than the margin; compare --all lists them.",
                 plural(quiet, "other figure")
             )
         });

@@ -1,16 +1,23 @@
 //! `junit.xml`: a suite for each scenario, with a case for its calls and one for each check.
 
+use std::collections::HashMap;
+
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::{Commands, printable};
+use super::{Commands, Compared, printable};
 use crate::record::Verdict;
+use crate::stats::compare::Outcome;
 use crate::stats::{CheckCounts, Failure, Summary};
 
-pub fn document(summary: &Summary, commands: &Commands) -> String {
+pub fn document(summary: &Summary, commands: &Commands, baseline: Option<&Compared>) -> String {
     let mut report = Report::new("ringers");
+    let mut by_scenario = HashMap::<_, Vec<_>>::new();
+    summary
+        .failures
+        .iter()
+        .for_each(|failure| by_scenario.entry(&failure.scenario).or_default().push(failure));
     for (id, scenario) in &summary.scenarios {
-        let failures: Vec<_> =
-            summary.failures.iter().filter(|failure| failure.scenario == *id).collect();
+        let failures = by_scenario.remove(id).unwrap_or_default();
         let calls = ("calls", calls_status(scenario.calls.verdicts.pass, &failures, commands));
         let checks =
             scenario.checks.iter().map(|check| (&*check.name, check_status(check, commands)));
@@ -22,7 +29,15 @@ pub fn document(summary: &Summary, commands: &Commands) -> String {
         (true, false) => problem(NonSuccessKind::Failure, &gate.breaches.join("; "), ""),
         (true, true) => TestCaseStatus::success(),
     };
-    report.add_test_suite(suite("ringers", [("gate", status)]));
+    let baseline = baseline.map(|compared| {
+        let kind = match compared.comparison.outcome {
+            Outcome::NoRegression => return ("baseline", TestCaseStatus::success()),
+            Outcome::Regression => NonSuccessKind::Failure,
+            _ => NonSuccessKind::Error,
+        };
+        ("baseline", problem(kind, &compared.conclusion(), &compared.document(false).text()))
+    });
+    report.add_test_suite(suite("ringers", [("gate", status)].into_iter().chain(baseline)));
     report.to_string().expect("writing to memory")
 }
 

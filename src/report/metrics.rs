@@ -98,9 +98,9 @@ impl Metrics {
         };
         for turn in call.events.iter().filter_map(Event::as_agent) {
             // An unanswered turn ranks above every answered one here too.
-            let never = turn.unanswered.then_some(3.6e6);
-            observe(&self.first, never.or(turn.wait_ms()));
-            observe(&self.total, never.or(turn.total_ms));
+            let never = 3.6e6;
+            observe(&self.first, turn.unanswered.then_some(never).or(turn.wait_ms()));
+            observe(&self.total, turn.never_ended().then_some(never).or(turn.total_ms));
         }
         observe(&self.start_lag, call.start_lag_ms());
         self.quota.inc_by(call.quota_ms / 1e3);

@@ -78,7 +78,7 @@ pub fn transcript_text(call: &Call, grade: &Grade, commands: &Commands) -> Strin
     );
     lines.extend(call.left_path.then(|| "The caller left the recorded path.".into()));
     lines.extend(call.faults.chunk_by(|a, b| a.message == b.message).map(|same| {
-        let times = (same.len() > 1).then(|| format!(", {} times", same.len())).unwrap_or_default();
+        let times = if same.len() > 1 { format!(", {} times", same.len()) } else { String::new() };
         format!(
             "Fault of the {}{times}: {}",
             <&str>::from(same[0].whose),

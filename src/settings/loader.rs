@@ -1,5 +1,6 @@
 //! What settings are read against: the project's files, its environment, and the mistakes so far.
 
+use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell, RefMut};
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
@@ -86,6 +87,7 @@ pub struct Loader {
     problems: RefCell<Vec<Problem>>,
     secrets: RefCell<Secrets>,
     digests: RefCell<BTreeMap<String, String>>,
+    made: RefCell<HashMap<(TypeId, String), Box<dyn Any>>>,
     /// How many machines share each rate that the project sets.
     pub machines: u32,
     pub purpose: Purpose,
@@ -103,6 +105,7 @@ impl Loader {
             problems,
             secrets,
             digests,
+            made: RefCell::default(),
             machines: 1,
             purpose,
             keys_may_lack,
@@ -142,8 +145,9 @@ impl Loader {
 
     /// Runs `read` on settings that are not in use, where only a misspelt key is a mistake.
     pub fn check_keys_only(&self, read: impl FnOnce()) {
-        let earlier = self.problems.take();
+        let (earlier, digests) = (self.problems.take(), self.digests.take());
         read();
+        self.digests.replace(digests);
         let found = self.problems.replace(earlier);
         self.problems.borrow_mut().extend(found.into_iter().filter(Problem::is_unknown_key));
     }
@@ -160,12 +164,22 @@ impl Loader {
         value
     }
 
-    /// The project's own.
     pub fn folder(&self) -> PathBuf {
         match &self.files {
             Files::Folder(root, _) => Path::new(".").join(root),
             Files::Embedded(_) => ".".into(),
         }
+    }
+
+    /// What `make` gives for `key`, made once however many scenarios ask for it.
+    pub fn shared<T: Clone + 'static>(&self, key: &str, make: impl FnOnce() -> T) -> T {
+        let key = (TypeId::of::<T>(), key.to_owned());
+        let known = self.made.borrow().get(&key).and_then(|made| made.downcast_ref()).cloned();
+        known.unwrap_or_else(|| {
+            let made = make();
+            self.made.borrow_mut().insert(key, Box::new(made.clone()));
+            made
+        })
     }
 
     pub fn secrets(&self) -> RefMut<'_, Secrets> {

@@ -1,5 +1,6 @@
 //! Reads TOML settings so that every mistake is found in one pass and shown at its position.
 
+mod key;
 mod loader;
 mod problem;
 mod secrets;
@@ -9,9 +10,10 @@ mod table;
 mod tree;
 pub mod units;
 
+pub use key::read_key;
 pub use loader::{Files, Loader, Purpose, read_text};
 pub use problem::{Place, Problem, Problems, Source, suggest};
-pub use secrets::{MASK, RESERVED_IN_URLS, Secrets};
+pub use secrets::{MASK, RESERVED_IN_URLS, Secrets, names_a_credential};
 pub use setting::Setting;
 pub use sheet::{Sheet, bare_title};
 pub use table::Table;

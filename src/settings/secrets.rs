@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 use serde_json::Value;
 
 pub const MASK: &str = "[secret]";
@@ -14,10 +14,7 @@ pub const MASK: &str = "[secret]";
 const SHORTEST: usize = 6;
 /// Text this long is taken for a key even if it is all letters.
 const LONGEST_WORD: usize = 20;
-const CREDENTIAL_NAME: &str =
-    "auth(?:[^o]|$|oriz)|api.?key|token(?:[^s]|$)|secret|password|cookie|signature";
-/// These may as well name a sort key or a keyword.
-const DOUBTFUL_NAME: &str = "[-_]key|^key|^code$|^sig$";
+
 /// What is percent-encoded in a value that is filled into a URL.
 pub const RESERVED_IN_URLS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -56,16 +53,12 @@ impl Secrets {
 
     /// Notes a value that was typed into a setting, if its name says that it is a credential.
     pub fn add_if_credential(&mut self, name: &str, value: &str) {
-        static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-            [CREDENTIAL_NAME, DOUBTFUL_NAME, r"\{[{%].*?[}%]\}"]
-                .map(|pattern| Regex::new(&format!("(?is){pattern}")).expect("valid pattern"))
-        });
-        let [credential, doubtful, tag] = &*PATTERNS;
-        if !credential.is_match(name) && !doubtful.is_match(name) {
+        if !names_a_credential(name) && !regex!("(?i-u)[-_]key|^key|^code$|^sig$").is_match(name) {
             return;
         }
-        let typed = tag.replace_all(value, "\0");
-        let is_certain = credential.is_match(name) && typed == value;
+        let typed = regex!(r"(?s)\{[{%].*?[}%]\}").replace_all(value, "\0");
+        // `key` and `code` may as well name a sort key or a keyword.
+        let is_certain = names_a_credential(name) && typed == value;
         let keys: Vec<_> = if name.eq_ignore_ascii_case("cookie") {
             typed.split(';').map(|pair| pair.split_once('=').map_or(pair, |pair| pair.1)).collect()
         } else {
@@ -90,6 +83,12 @@ impl Secrets {
             if is_certain || !is_word {
                 self.add(key);
             }
+        }
+    }
+
+    pub fn add_from_query(&mut self, query: &str) {
+        for (name, value) in query.split('&').filter_map(|pair| pair.split_once('=')) {
+            self.add_if_credential(name, value);
         }
     }
 
@@ -122,6 +121,11 @@ impl Secrets {
             _ => {}
         }
     }
+}
+
+pub fn names_a_credential(name: &str) -> bool {
+    regex!("(?i)auth(?:[^o]|$|oriz)|api.?key|token(?:[^s]|$)|secret|password|cookie|signature")
+        .is_match(name)
 }
 
 /// Hides keys typed into a file that is about to be quoted. Positions stay as they were.

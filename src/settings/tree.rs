@@ -41,7 +41,10 @@ impl Node {
             .map(|error| (source.at(error.span().unwrap_or_default()), error.message()))
             .collect();
         // Further errors on a line are the parser finding its feet.
-        problems.dedup_by_key(|(place, _)| place.to_string());
+        problems.sort_by_key(|(place, _)| place.span.start);
+        problems.dedup_by(|(later, _), (first, _)| {
+            !source.text[first.span.start..later.span.start].contains('\n')
+        });
         Err(problems.into_iter().map(|(place, message)| syntax_error(&place, message)).collect())
     }
 

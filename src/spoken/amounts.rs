@@ -30,16 +30,23 @@ fn in_figures(figures: &str) -> Option<u64> {
     Some((value * 100.0).round() as u64)
 }
 
+/// In hundredths. "Forty-nine ninety-nine" is a price, and not a sum.
 fn in_words(words: &str) -> u64 {
-    let (mut whole, mut group) = (0u64, 0u64);
+    let (mut whole, mut group, mut units) = (0u64, 0u64, None);
     for word in words.to_ascii_lowercase().split([' ', '-']) {
-        match word {
-            "hundred" => group = group.max(1).saturating_mul(100),
-            "thousand" => (whole, group) = (group.max(1).saturating_mul(1000), 0),
-            _ => group = group.saturating_add(key(word).parse().unwrap_or(0)),
+        match (word, key(word).parse().unwrap_or(0)) {
+            ("hundred", _) => group = group.max(1).saturating_mul(100),
+            ("thousand", _) => (whole, group) = (group.max(1).saturating_mul(1000), 0),
+            (_, more @ 10..) if group % 100 != 0 && units.is_none() => {
+                (units, whole, group) = (Some(whole.saturating_add(group)), 0, more)
+            }
+            (_, more) => group = group.saturating_add(more),
         }
     }
-    whole.saturating_add(group)
+    let last = whole.saturating_add(group);
+    units.map_or(last.saturating_mul(100), |units: u64| {
+        units.saturating_mul(100).saturating_add(last)
+    })
 }
 
 /// Each with its value in hundredths.
@@ -50,8 +57,7 @@ pub fn find(text: &str) -> impl Iterator<Item = (Range<usize>, u64)> {
             format!(r"\d+(?:[,.]\d\d\d\b)*(?:\.\d+|,\d\d?\b)?|\b{word}(?:[ -](?:and )?{word})*\b");
         Regex::new(&format!(r"(?i-u)({number})(?: (?:dollars?|euros?|pounds?)(?: and)? ({number}) (?:cents?|pence))?")).expect("valid pattern")
     });
-    let value =
-        |words: &str| in_figures(words).unwrap_or_else(|| in_words(words).saturating_mul(100));
+    let value = |words: &str| in_figures(words).unwrap_or_else(|| in_words(words));
     AMOUNT.captures_iter(text).map(move |found| {
         (
             found.get_match().range(),
@@ -63,6 +69,12 @@ pub fn find(text: &str) -> impl Iterator<Item = (Range<usize>, u64)> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_price_in_words_is_not_added_up() {
+        let found = super::find("forty-nine ninety-nine, or one hundred and twenty-five");
+        assert_eq!(Vec::from_iter(found.map(|(_, cents)| cents)), [4999, 12500]);
+    }
+
     #[test]
     fn either_mark_may_be_the_decimal_one() {
         let found = super::find("89,50 y 1.250 y 1.250,75, or 1,250.75, 0.125 and 4, 5.")

@@ -54,7 +54,8 @@ fn is_card(digits: &str) -> bool {
 
 /// `text`, fit to be copied to a log.
 pub fn hide(text: String) -> String {
-    if text.matches(char::is_numeric).count() < 13 {
+    // A card is thirteen digits or, spoken, at least as many words.
+    if text.matches(|c: char| c.is_numeric() || " -".contains(c)).count() < 12 {
         return text;
     }
     let spans: Vec<_> = find(&text, &Spoken::new(&text)).collect();

@@ -1,11 +1,11 @@
-//! Finds dates in English speech, and those with a month in Spanish and Japanese.
+//! Finds dates in English, Spanish and Japanese speech.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use jiff::ToSpan;
 use jiff::civil::{Date, Weekday};
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 
 use super::key;
 
@@ -163,7 +163,28 @@ pub fn in_speech(text: &str) -> Vec<Mention> {
             ),
         })
     });
-    loose.chain(on_calendar(text)).collect()
+    loose.chain(days_abroad(text)).chain(on_calendar(text)).collect()
+}
+
+/// Weekdays and near days in Spanish and Japanese.
+fn days_abroad(text: &str) -> impl Iterator<Item = Mention> {
+    const WEEKDAYS: [&str; 7] =
+        ["lun 月", "mar 火", "mi 水", "jue 木", "vie 金", "s 土", "dom 日曜"];
+    let named = regex!(
+        r"(?i-u:\b(?:lunes|martes|mi(?u:[eé])rcoles|jueves|viernes|s(?u:[aá])bado|domingo|hoy|(?:la |pasado )?ma(?u:ñ)ana)\b)|[月火水木金土日]曜|今日|本日|明後?日"
+    );
+    named.find_iter(text).filter_map(|found| match &*found.as_str().to_lowercase() {
+        "la mañana" => None,
+        "hoy" | "今日" | "本日" => Some(Mention::DaysAhead(0)),
+        "mañana" | "明日" => Some(Mention::DaysAhead(1)),
+        "pasado mañana" | "明後日" => Some(Mention::DaysAhead(2)),
+        day => {
+            let offset = WEEKDAYS
+                .iter()
+                .position(|starts| starts.split(' ').any(|start| day.starts_with(start)))?;
+            Weekday::from_monday_zero_offset(offset as i8).ok().map(Mention::Weekday)
+        }
+    })
 }
 
 /// A day, month or year, in digits or words.
@@ -210,6 +231,9 @@ mod tests {
             "el 27 de marzo de 1984",
             "生年月日は1984年3月27日です",
             "Tuesday",
+            "el martes",
+            "mañana",
+            "火曜日に",
             "tomorrow",
             "the 27th",
         ] {
@@ -223,6 +247,8 @@ mod tests {
             "3月2日",
             "May 27",
             "today",
+            "por la mañana",
+            "el miércoles",
             "415-555-0327",
             "27",
         ] {

@@ -11,10 +11,10 @@ const PRECISION: f64 = 1.06;
 /// How far below its first rate the search goes.
 const DEEPEST_FALL: f64 = 8.0;
 
-/// `capacity.json`.
 /// Calls that take this many times as long as at rest, and this many ms more, are waiting on each other.
 const QUEUEING: (f64, f64) = (1.2, 25.0);
 
+/// `capacity.json`.
 #[derive(Default, Serialize)]
 pub struct Capacity {
     /// The highest rate that held, in calls a second; null if none did.
@@ -49,7 +49,7 @@ pub struct Step {
     pub first_p95: Option<f64>,
     pub outcome: Outcome,
     pub reasons: Vec<String>,
-    /// It broke on a pass rate that chance could explain.
+    /// It broke on a pass rate that chance could explain, or held with a queue building.
     #[serde(skip)]
     pub is_close_call: bool,
     #[serde(skip)]

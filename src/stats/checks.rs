@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::Rate;
@@ -141,12 +142,12 @@ impl CheckCounts {
 
 /// Joins those of one name, in the order that they first come.
 pub(super) fn joined<'a>(all: impl IntoIterator<Item = &'a CheckCounts>) -> Vec<CheckCounts> {
-    let mut joined = Vec::<CheckCounts>::new();
+    let mut joined = IndexMap::<&str, CheckCounts>::new();
     for counts in all {
-        match joined.iter_mut().find(|other| other.name == counts.name) {
-            Some(first) => first.absorb(counts),
-            None => joined.push(counts.clone()),
-        }
+        joined
+            .entry(&counts.name)
+            .and_modify(|first| first.absorb(counts))
+            .or_insert_with(|| counts.clone());
     }
-    joined
+    joined.into_values().collect()
 }

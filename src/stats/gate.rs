@@ -7,22 +7,12 @@ use serde::Serialize;
 
 use super::checks::joined;
 use super::{CheckCounts, Rate, Summary};
-use crate::record::{Gate, HaltCause, LatencyLimit, Manifest, Measure, RunState, millis};
-use crate::settings::Setting;
+use crate::record::{HaltCause, LatencyLimit, Manifest, Measure, RunState};
 
 /// One in this many planned calls may go without a verdict.
 pub(super) const TOLERATED_ONE_IN: u64 = 20;
 /// A judge that is unsure of most of this many calls is not judging.
 const FEWEST_TO_DOUBT_JUDGE: u64 = 10;
-const LATENCY_KEYS: [(&str, Measure, u8); 6] = [
-    ("first_p50", Measure::First, 50),
-    ("first_p95", Measure::First, 95),
-    ("first_p99", Measure::First, 99),
-    ("total_p50", Measure::Total, 50),
-    ("total_p95", Measure::Total, 95),
-    ("total_p99", Measure::Total, 99),
-];
-
 #[derive(Default, Serialize)]
 pub struct GateResult {
     pub passed: bool,
@@ -30,26 +20,6 @@ pub struct GateResult {
     pub breaches: Vec<String>,
     /// Why no verdict can be trusted. These outrank breaches.
     pub doubts: Vec<String>,
-}
-
-pub fn read_gate(setting: Setting) -> Option<Gate> {
-    let mut table = setting.table()?;
-    let pass_rate = table.read("pass_rate", |rate| rate.number(0.0..=1.0));
-    let abort = table.read("abort", Setting::flag).unwrap_or(false);
-    let latency = LATENCY_KEYS.into_iter().filter_map(|(key, measure, percentile)| {
-        Some(LatencyLimit {
-            measure,
-            percentile,
-            max_ms: millis(table.read(key, Setting::duration)?),
-        })
-    });
-    let latency = latency.collect();
-    let entity_accuracy = table.read("entity_accuracy", |rate| rate.number(0.0..=1.0));
-    let [checks, tags, scenarios] = ["checks", "tags", "scenarios"].map(|key| {
-        let floors = table.get(key).into_iter().flat_map(Setting::entries);
-        floors.filter_map(|floor| Some((floor.key.into(), floor.number(0.0..=1.0)?))).collect()
-    });
-    Some(Gate { pass_rate, latency, entity_accuracy, checks, tags, scenarios, abort })
 }
 
 impl LatencyLimit {
@@ -204,9 +174,13 @@ impl GateResult {
                     .map(|own| (format!("the pass rate of {name}"), own.calls.pass_rate, floor)),
             );
         }
-        if let Some(floor) = gate.entity_accuracy {
-            self.hold("entity accuracy", summary.entity_accuracy, floor);
-        }
+        let is_measured = summary.calls.finished > 0;
+        floors.extend(
+            gate.entity_accuracy
+                .iter()
+                .filter(|_| is_measured)
+                .map(|floor| ("entity accuracy".into(), summary.entity_accuracy, floor)),
+        );
         for (what, rate, floor) in floors {
             self.hold(&what, rate, *floor);
             // A shard may well get none of the calls that would show it.

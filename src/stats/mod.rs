@@ -25,7 +25,6 @@ pub mod voice;
 
 pub use abort::plain_breach;
 pub use checks::CheckCounts;
-pub use gate::read_gate;
 pub use influence::Influence;
 pub use latency::{Bin, Percentiles};
 pub use paths::Path;

@@ -191,7 +191,7 @@ impl Tally {
             }
             Event::Agent(turn) => {
                 self.first.add(turn.first_ms, turn.unanswered);
-                self.total.add(turn.total_ms, turn.unanswered || turn.failed);
+                self.total.add(turn.total_ms, turn.never_ended());
             }
             Event::Tool(tool) => {
                 *self.tools.entry(tool.tier).or_default() += 1;

@@ -32,7 +32,14 @@ pub enum Escape {
     Regex,
 }
 
+/// A clone shares the filters of the original, which are most of its size.
 pub fn environment(escape: Escape) -> Environment<'static> {
+    static ALL: LazyLock<[Environment; 3]> =
+        LazyLock::new(|| [Escape::Nothing, Escape::Url, Escape::Regex].map(build));
+    ALL[escape as usize].clone()
+}
+
+fn build(escape: Escape) -> Environment<'static> {
     let mut environment = Environment::new();
     // Semi-strict lets `{% if state.booking %}` ask about a key that no mock has set yet.
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);

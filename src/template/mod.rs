@@ -167,9 +167,7 @@ fn note_typed_keys(setting: Setting, text: &str, escape: Escape) {
     let mut secrets = setting.loader.secrets();
     secrets.add_if_credential(setting.key, text);
     if let (Escape::Url, Some((_, query))) = (escape, text.split_once('?')) {
-        for (name, value) in query.split('&').filter_map(|pair| pair.split_once('=')) {
-            secrets.add_if_credential(name, value);
-        }
+        secrets.add_from_query(query);
     }
 }
 

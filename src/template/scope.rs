@@ -10,7 +10,7 @@ use serde_json::Map;
 
 use crate::record::{Call, Identity};
 
-/// Cheap to make: a value is converted only when a template asks for it.
+/// Cheap to make: the call's own values are converted only when a template asks for them.
 #[derive(Clone)]
 pub struct Scope(Arc<Roots>);
 
@@ -35,6 +35,12 @@ impl Data {
     /// Lets the number 17 find the key "17": JSON has only text keys, and models send ids as either.
     pub fn for_lookups(self) -> Self {
         Self(with_number_keys(self.0))
+    }
+}
+
+impl FromIterator<Self> for Data {
+    fn from_iter<I: IntoIterator<Item = Self>>(items: I) -> Self {
+        Self(items.into_iter().map(|item| item.0).collect())
     }
 }
 

@@ -88,7 +88,7 @@ impl Catalog {
     /// Reads a setting that names a tool.
     pub fn read_name(&self, setting: Setting) -> Option<String> {
         let name = setting.text()?;
-        if self.is_partial || self.names().any(|known| known == name) {
+        if self.is_partial || self.knows(&name) {
             return Some(name);
         }
         let help = match self.names().next() {
@@ -122,6 +122,10 @@ impl Catalog {
 
     pub(super) fn names_for(&self, tool: &str, names: &Names) -> Names {
         names.clone().with_args(self.arguments(tool))
+    }
+
+    pub(super) fn knows(&self, tool: &str) -> bool {
+        self.offered.contains_key(tool) || self.declared.contains_key(tool)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

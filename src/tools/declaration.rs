@@ -107,7 +107,7 @@ pub fn sounds_like_a_read(name: &str) -> bool {
         && writing_word(name).is_none()
 }
 
-fn writing_word(name: &str) -> Option<&'static str> {
+pub(super) fn writing_word(name: &str) -> Option<&'static str> {
     let snake = name.to_snake_case();
     let opens_as_a_read =
         READING_VERBS.split(' ').any(|verb| snake.split('_').next() == Some(verb));

@@ -103,13 +103,10 @@ fn operations(document: &Value) -> BTreeMap<String, Tool<'_>> {
             let output = success.and_then(|response| {
                 response.pointer("/content/application~1json/schema").or(response.get("schema"))
             });
-            let tool = Tool {
-                route: // One that the gateway cannot match is left for it to answer as an unknown write.
- Some(format!("{} {base}{path}", method.to_uppercase())).filter(|route| routes.insert("", route).is_ok()),
-                output,
-                claims_to_read: method == "get",
- definition: None,
-            };
+            // One that the gateway cannot match is left for it to answer as an unknown write.
+            let route = Some(format!("{} {base}{path}", method.to_uppercase()))
+                .filter(|route| routes.insert("", route).is_ok());
+            let tool = Tool { route, output, claims_to_read: method == "get", definition: None };
             tools.insert(
                 own.map_or_else(|| format!("{method} {path}").to_snake_case(), String::from),
                 tool,

@@ -3,14 +3,13 @@
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http::header::{ACCEPT, CONTENT_TYPE};
-use http::{HeaderMap, HeaderValue, Method, Request};
+use http::{HeaderMap, HeaderValue, Method};
 use serde_json::{Value, json};
-use sse_stream::SseByteStream;
 use url::Url;
 
 use super::drafting::draft;
 use super::gateway::MCP_VERSIONS;
-use crate::http::{HttpError, Origin, default_headers, request_target};
+use crate::http::{HttpError, Origin, default_headers, request, request_target};
 
 const MOST_PAGES: usize = 100;
 
@@ -93,9 +92,8 @@ impl Server<'_> {
         accept: &'static str,
     ) -> Result<Value, HttpError> {
         self.headers.insert(ACCEPT, HeaderValue::from_static(accept));
-        let mut request = Request::new(body);
-        (*request.method_mut(), *request.headers_mut()) = (method.clone(), self.headers.clone());
-        *request.uri_mut() = request_target(self.url).unwrap_or_default();
+        let target = request_target(self.url).unwrap_or_default();
+        let request = request(method.clone(), target, self.headers.clone(), body);
         let mut response = Origin::of(self.url, None).send(|| request.clone()).await?;
         if !response.status.is_success() {
             let help =
@@ -109,16 +107,13 @@ impl Server<'_> {
         {
             self.headers.insert("mcp-session-id", id.clone());
         }
-        if !response
-            .headers
-            .get(CONTENT_TYPE)
-            .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
-        {
+        if !response.is_event_stream() {
             return Ok(parse(&response.bytes().await?).unwrap_or_default());
         } else if method == Method::GET {
             return Ok(Value::Null);
         }
-        let events = SseByteStream::new(response)
+        let events = response
+            .events()
             .flat_map(|event| stream::iter(event.ok().and_then(|event| event.data)));
         let mut answers = events.flat_map(|data| {
             stream::iter(

@@ -13,13 +13,15 @@ use url::Url;
 use super::ToolOutcome;
 use super::declaration::DeclaredRead;
 use crate::http::{
-    HTTP, HttpError, Origin, Pace, Trust, default_headers, mark_synthetic, read_server,
+    HTTP, HttpError, Origin, Pace, Trust, default_headers, mark_synthetic, read_server, request,
     request_target,
 };
 use crate::record::{Fault, FaultKind, Party};
 use crate::settings::{Setting, units};
 use crate::template::{Escape, Headers, JsonTemplate, Names, Scope, Template};
 
+/// Many frameworks let a field of this name stand for the request's method.
+const OVERRIDE: &str = "_method";
 const DEFAULT_RATE: f64 = 10.0;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -47,7 +49,7 @@ impl LiveRead {
         });
         let headers = table.get("headers").map(|headers| Headers::read(headers, &names));
         let body = table.read("body", |body| match JsonTemplate::read(body, &names)? {
-            template if template.has("_method") => {
+            template if template.has(OVERRIDE) => {
                 body.reject("`_method` could turn a live read into a write", "remove it")
             }
             template => Some(template),
@@ -82,21 +84,22 @@ impl LiveRead {
     /// The request for the arguments in `scope`, or the error that the agent gets in its place.
     pub fn prepare(&self, scope: &Scope) -> Result<Request<Bytes>, ToolOutcome> {
         let url = self.url.render(scope)?;
-        let target =
+        let address =
             Url::parse(url.trim()).ok().filter(|_| keeps_its_path(self.url.source(), &url));
-        let target = target.as_ref().and_then(request_target);
+        let target = address.as_ref().and_then(request_target);
         let target = target
             .ok_or_else(|| ToolOutcome::error("an argument is not valid in this tool's address"))?;
         let body = self.body.as_ref().map(|body| body.render(scope)).transpose()?;
 
-        let mut request =
-            Request::new(body.map(|body| body.to_string()).unwrap_or_default().into());
-        *request.method_mut() = self.method.clone();
-        *request.uri_mut() = target;
-        *request.headers_mut() = self.fixed_headers.clone();
-        self.headers.render_into(request.headers_mut(), scope)?;
-        mark_synthetic(request.headers_mut(), scope.session());
-        Ok(request)
+        let in_query = address.iter().flat_map(Url::query_pairs).any(|(name, _)| name == OVERRIDE);
+        if in_query || body.as_ref().is_some_and(|body| body.get(OVERRIDE).is_some()) {
+            return Err(ToolOutcome::error("`_method` is not an argument of this tool"));
+        }
+        let mut headers = self.fixed_headers.clone();
+        self.headers.render_into(&mut headers, scope)?;
+        mark_synthetic(&mut headers, scope.session());
+        let body = body.map(|body| body.to_string()).unwrap_or_default();
+        Ok(request(self.method.clone(), target, headers, body.into()))
     }
 
     pub async fn send(self: Arc<Self>, request: Request<Bytes>) -> ToolOutcome {

@@ -60,10 +60,15 @@ impl Toolbox {
 
     /// Only such a one shows that writes come to us. Another may be a read that nobody has declared.
     pub fn is_plainly_a_write(&self, tool: &str) -> bool {
-        let is_safe_method =
-            ["GET ", "HEAD ", "OPTIONS "].iter().any(|method| tool.starts_with(method));
-        self.catalog.access(tool) == Access::Write
-            && !is_safe_method
+        let says_so = match tool.split_once(" /") {
+            Some(("GET" | "HEAD" | "OPTIONS", _)) => false,
+            // Logins, searches and analytics are posted too.
+            Some(("POST", path)) => declaration::writing_word(path).is_some(),
+            Some(_) => true,
+            None => self.catalog.knows(tool) || declaration::writing_word(tool).is_some(),
+        };
+        says_so
+            && self.catalog.access(tool) == Access::Write
             && !declaration::sounds_like_a_read(tool)
     }
 

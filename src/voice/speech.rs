@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
+use parking_lot::RwLock;
 use ring::digest::{SHA256, digest};
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
@@ -97,15 +98,13 @@ impl Speech {
     /// Keeps the line in memory, so that no call waits for it.
     pub async fn prepare(&self, text: &str, voice: &Voice) -> Result<(), Fault> {
         let (clip, (_, request)) = (self.say(text, voice).await?, self.request(text, voice)?);
-        self.prepared.write().unwrap_or_else(PoisonError::into_inner).insert(request, clip);
+        self.prepared.write().insert(request, clip);
         Ok(())
     }
 
     pub async fn say(&self, text: &str, voice: &Voice) -> Result<Arc<Clip>, Fault> {
         let (service, request) = self.request(text, voice)?;
-        if let Some(clip) =
-            self.prepared.read().unwrap_or_else(PoisonError::into_inner).get(&request)
-        {
+        if let Some(clip) = self.prepared.read().get(&request) {
             return Ok(clip.clone());
         }
         let name = hex::encode(

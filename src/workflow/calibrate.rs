@@ -84,6 +84,6 @@ pub fn calibrate(context: &Context, run: &Path, labels: Option<&Path>) -> Result
     }
     context.print(&json!({"checks": checks, "blank": blank}), || {
         calibration_text(&checks, blank, &commands)
-    });
+    })?;
     Ok(Exit::Success)
 }

@@ -48,7 +48,7 @@ struct Search<'a> {
 }
 
 pub async fn capacity(context: &Context, options: CapacityOptions) -> Result<Exit, Stop> {
-    let (project, _) = context.project()?;
+    let project = context.project()?;
     let scenarios = selection::weighted(selection::scenarios(
         &project.scenarios,
         &options.scenarios,
@@ -104,7 +104,7 @@ pub async fn capacity(context: &Context, options: CapacityOptions) -> Result<Exi
     }
 
     let Search { found, folder, .. } = search;
-    context.print(&found, || capacity_text(&found, &folder));
+    context.print(&found, || capacity_text(&found, &folder))?;
     Ok(match (state, found.limit, found.rate) {
         (RunState::Interrupted, ..) => Exit::Interrupted,
         (_, Some(Outcome::Unknown), _) => Exit::NoVerdict,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::preflight::{self, Rigour};
-use super::{Context, Exit, Stop, voice};
+use super::{Context, Exit, Stop, note, voice};
 use crate::agent::Routing;
 use crate::caller::Player;
 use crate::project::Overlays;
@@ -18,7 +18,14 @@ pub async fn check(context: &Context, connect: bool) -> Result<Exit, Stop> {
     let (project, mut warnings) = context.load(context.files()?, &overlays)?;
     let all: Vec<_> = project.scenarios.iter().map(|scenario| &**scenario).collect();
     let player = Player { model: project.caller.clone(), ..Player::default() };
-    voice::check_services(&project, &player, &all)?;
+    // `run` may be given other scenarios, or another caller.
+    if let Err(stop) = preflight::check_playable(&project, &player, &all) {
+        note(&stop.message.replacen("error", "warning", 1));
+        warnings += 1;
+    }
+    if connect {
+        voice::check_services(&project, &player, &[])?;
+    }
     warnings += usize::from(preflight::warn_of_unanswered_reads(&project, &all));
     if connect {
         preflight::try_endpoints(
@@ -65,6 +72,6 @@ pub async fn check(context: &Context, connect: bool) -> Result<Exit, Stop> {
             text.extend((!tools.is_empty()).then(|| format!("\n{label}: {}", tools.join(", "))));
         }
         text + if connect { "\nThe endpoints answer." } else { "" }
-    });
+    })?;
     Ok(Exit::Success)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Context, Exit, Stop, gate_exit, note};
 use crate::record::{FolderError, Manifest, RunFolder, replace};
-use crate::report::{Commands, Compared, Detail, comparison_page, summary_document};
+use crate::report::{Commands, Compared, Detail, comparison_page, summary_document, write_junit};
 use crate::stats::Summary;
 use crate::stats::compare::{self, Margins, Outcome, Side, Subjects};
 
@@ -21,7 +21,7 @@ pub fn compare(
     let (base, new) = (context.open(runs[0])?, context.open(runs[1])?);
     let manifests = [base.manifest()?, new.manifest()?];
     let compared = weigh([(&base, &manifests[0]), (&new, &manifests[1])], margins)?;
-    context.print(&compared, || compared.document(all));
+    context.print(&compared, || compared.document(all))?;
     Ok(exit(&compared))
 }
 
@@ -34,6 +34,7 @@ pub fn after_run(
 ) -> Result<Exit, Stop> {
     let base_manifest = base.manifest()?;
     let compared = weigh([(base, &base_manifest), (folder, manifest)], margins)?;
+    write_junit(folder, manifest, summary, &compared)?;
     let mut both = serde_json::json!(summary);
     both["comparison"] = serde_json::json!(compared);
     context.print(&both, || {
@@ -45,7 +46,7 @@ pub fn after_run(
         );
         document.0.extend(compared.document(false).0);
         document
-    });
+    })?;
     Ok(gate_exit(summary).max(exit(&compared)))
 }
 

@@ -6,6 +6,7 @@ use axum::serve::Listener;
 use url::Url;
 
 use super::run::run_project;
+use super::signals::Signals;
 use super::{Context, Exit, RunOptions, Stop, note, resume, starter};
 use crate::record::{RunState, Verb};
 use crate::settings::Files;
@@ -35,26 +36,29 @@ pub async fn demo(context: &Context, mut options: RunOptions) -> Result<Exit, St
     if state != RunState::Finished {
         return Ok(exit);
     }
-    note(
-        "\nThe demo receptionist has flaws on purpose. `ringers init` writes this suite out, to point at your own agent.",
-    );
+    let flaws = context
+        .overlays
+        .profile
+        .is_none()
+        .then_some("The demo receptionist has flaws on purpose. ");
+    note(&format!(
+        "\n{}`ringers init` writes this suite out, to point at your own agent.",
+        flaws.unwrap_or_default()
+    ));
     Ok(Exit::Success)
 }
 
 pub async fn serve_demo(context: &Context, port: u16, gateway: Url) -> Result<Exit, Stop> {
-    let (listener, url) = listen(port)?;
+    let ((listener, url), mut signals) = (listen(port)?, Signals::catch()?);
     context
-        .print(&serde_json::json!({"url": url}), || format!("The demo receptionist is at {url}"));
+        .print(&serde_json::json!({"url": url}), || format!("The demo receptionist is at {url}"))?;
     tokio::select! {
         served = crate::demo::serve(listener, Some(gateway)) => served.map(|()| Exit::Success).map_err(Stop::no_verdict),
-        _ = tokio::signal::ctrl_c() => Ok(Exit::Interrupted),
+        () = signals.next() => Ok(Exit::Interrupted),
     }
 }
 
 fn listen(port: u16) -> Result<(impl Listener<Addr = SocketAddr>, String), Stop> {
-    let bound = crate::http::listen((Ipv4Addr::LOCALHOST, port).into()).and_then(|listener| {
-        let url = format!("http://{}/v1", listener.local_addr()?);
-        Ok((listener, url))
-    });
-    bound.map_err(|error| Stop::bad_input(format!("cannot listen on port {port}: {error}")))
+    let (listener, address) = super::listen((Ipv4Addr::LOCALHOST, port).into())?;
+    Ok((listener, format!("http://{address}/v1")))
 }

@@ -9,7 +9,7 @@ use url::Url;
 
 use super::writing::write_all_new;
 use super::{Context, Exit, Stop};
-use crate::http::HTTP;
+use crate::http::http_url;
 use crate::project::ROOT_FILE;
 use crate::report::plural;
 use crate::settings::Secrets;
@@ -43,7 +43,7 @@ pub async fn draft_mocks(
     source: &str,
     headers: HeaderMap,
 ) -> Result<Exit, Stop> {
-    let url = Url::parse(source).ok().filter(|url| HTTP.contains(&url.scheme()));
+    let url = http_url(source);
     let mut secrets = Secrets::default();
     let sent = headers.values().filter_map(|value| value.to_str().ok()).map(Cow::from);
     for value in sent.chain(url.iter().flat_map(Url::query_pairs).map(|(_, value)| value)) {
@@ -104,6 +104,6 @@ pub async fn draft_mocks(
                 hint.unwrap_or_default()
             )
         },
-    );
+    )?;
     Ok(Exit::Success)
 }

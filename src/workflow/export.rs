@@ -8,14 +8,14 @@ use http::HeaderMap;
 use rayon::prelude::*;
 use url::Url;
 
+use super::grading::next_batch;
 use super::{Context, Exit, Stop, note};
 use crate::exchange::{Exporter, Writer, otlp};
 use crate::http::post;
-use crate::record::{Call, Grade, Verdict};
+use crate::record::{Call, Grade, RunFolder, Verdict};
 use crate::report::{grouped, plural};
 use crate::settings::suggest;
 
-const BATCH: usize = 128;
 /// Well under the 4 MiB that collectors take by default.
 const REQUEST_BYTES: usize = 1 << 20;
 const TRACES: &str = "/v1/traces";
@@ -46,11 +46,9 @@ pub async fn export(context: &Context, run: &Path, options: ExportOptions) -> Re
         return Err(Stop::bad_input("--endpoint is for --to otlp"));
     }
     let exporter = Exporter::new(writer, &manifest);
-    let (mut known_tags, mut left_out) = (BTreeSet::<String>::new(), 0);
+    check_tags(&folder, &exporter, &tags)?;
+    let mut left_out = 0;
     let mut is_wanted = |call: &Call, grade: &Grade| {
-        let new =
-            exporter.tags_of(call).filter(|tag| !tags.is_empty() && !known_tags.contains(*tag));
-        known_tags.extend(new.map(String::from).collect::<Vec<_>>());
         let is_chosen = (scenarios.is_empty()
             || scenarios.iter().any(|name| **name == *call.scenario))
             && (tags.is_empty()
@@ -68,8 +66,10 @@ pub async fn export(context: &Context, run: &Path, options: ExportOptions) -> Re
         .filter(|graded| graded.as_ref().map_or(true, |(call, grade)| is_wanted(call, grade)));
     let (mut count, mut wordings, mut unsent) = (0, HashSet::new(), writer.head.to_owned());
     loop {
-        let batch: Vec<_> = calls.by_ref().take(BATCH).collect::<Result<_, _>>()?;
-        let is_last = batch.len() < BATCH;
+        let batch = next_batch(&mut calls)?;
+        if batch.is_empty() {
+            break;
+        }
         let written: Vec<_> = batch
             .into_par_iter()
             .map(|(call, grade)| (call.wording(), exporter.write(&call, &grade)))
@@ -81,18 +81,9 @@ pub async fn export(context: &Context, run: &Path, options: ExportOptions) -> Re
             wordings.insert(wording);
             (count, unsent) = (count + 1, unsent + &text);
         }
-        if is_last {
-            break;
-        }
     }
     drop(calls);
     send(&mut unsent, collector.as_ref()).await?;
-    if let Some(tag) = tags.iter().find(|tag| !known_tags.contains(*tag)) {
-        let help = suggest(tag, known_tags.iter().map(String::as_str));
-        return Err(Stop::bad_input(format!(
-            "no call in the run has the tag `{tag}`\n  help: {help}"
-        )));
-    }
     let remarks = [
         (count - wordings.len() as u64, "repeat another word for word"),
         (left_out, "invalid or error were left out; --verdict asks for those"),
@@ -104,6 +95,21 @@ pub async fn export(context: &Context, run: &Path, options: ExportOptions) -> Re
         .collect();
     note(&format!("Exported {} from {}.{remarks}", plural(count, "call"), folder.path().display()));
     Ok(Exit::Success)
+}
+
+/// Before anything is sent, so that a slip can be mended and the command given again.
+fn check_tags(folder: &RunFolder, exporter: &Exporter, tags: &[String]) -> Result<(), Stop> {
+    let (mut known, mut calls) = (BTreeSet::new(), folder.calls()?);
+    while let Some(tag) = tags.iter().find(|tag| !known.contains(*tag)) {
+        let Some(call) = calls.next() else {
+            let help = suggest(tag, known.iter().map(String::as_str));
+            return Err(Stop::bad_input(format!(
+                "no call in the run has the tag `{tag}`\n  help: {help}"
+            )));
+        };
+        known.extend(exporter.tags_of(&call?).map(String::from));
+    }
+    Ok(())
 }
 
 async fn send(unsent: &mut String, collector: Option<&(Url, HeaderMap)>) -> Result<(), Stop> {

@@ -8,11 +8,11 @@ use super::grading::Pass;
 use super::purse::Purse;
 use super::signals::Signals;
 use super::writing::Drafts;
-use super::{Context, Exit, Stop, gate_exit, note, starter};
+use super::{Context, Exit, Stop, gate_exit, note, starter, write_up};
 use crate::grade::{Grading, Judge};
 use crate::project::{Outline, Overlays, ROOT_FILE};
 use crate::record::{Call, Grade, Limits, Manifest, Outcome, ScenarioPlan, Verb};
-use crate::report::{self, Commands, flips_text};
+use crate::report::{Commands, flips_text};
 use crate::settings::{Files, Purpose, suggest};
 use crate::stats::flips::Flips;
 
@@ -47,7 +47,7 @@ pub async fn grade(
     let in_use = |id: &str| if only.is_empty() { grading.checks(id) } else { &narrowed[id] };
     let judge = grading.judge_for(narrowed.keys().copied().filter(|id| in_use(id).has_judged()));
     let is_slow = narrowed.keys().any(|id| in_use(id).has_slow());
-    let mut signals = is_slow.then(Signals::catch).transpose().map_err(Stop::no_verdict)?;
+    let mut signals = is_slow.then(Signals::catch).transpose()?;
     let pass = Pass {
         grading,
         folder: &folder,
@@ -59,10 +59,8 @@ pub async fn grade(
 
     if only.is_empty() {
         let (tally, was_interrupted) = pass.regrade().await?;
-        let summary = tally.summary(&manifest);
-        folder.write_manifest(&manifest)?;
-        report::write_all(&folder, &manifest, &summary)?;
-        context.conclude(&folder, &manifest, &summary);
+        let summary = write_up(&folder, &manifest, &tally)?;
+        context.conclude(&folder, &manifest, &summary)?;
         return Ok(if was_interrupted { Exit::Interrupted } else { gate_exit(&summary) });
     }
     let known: BTreeSet<_> = narrowed.keys().flat_map(|id| grading.checks(id).names()).collect();
@@ -83,7 +81,7 @@ pub async fn grade(
     };
     let was_interrupted =
         pass.run(folder.graded_calls()?, |id| narrowed.get(id).unwrap_or(&shared), compare).await?;
-    context.print(&flips, || flips_text(&flips, &Commands::new(folder.path(), &manifest)));
+    context.print(&flips, || flips_text(&flips, &Commands::new(folder.path(), &manifest)))?;
     let has_errors = flips.results.values().any(|results| results.contains_key(&Outcome::Error));
     Ok(match (was_interrupted, has_errors) {
         (true, _) => Exit::Interrupted,
@@ -96,7 +94,10 @@ pub async fn grade(
 pub(super) fn load(context: &Context, manifest: &Manifest) -> Result<Grading, Stop> {
     let run = &manifest.invocation;
     let bears_on_grades = |change: &&String| {
-        ["gate.", "judge."].iter().any(|table| change.starts_with(table))
+        change
+            .split(['.', '='])
+            .next()
+            .is_some_and(|table| ["gate", "judge"].contains(&table.trim()))
             && !change.contains(crate::settings::MASK)
     };
     let overlays = Overlays {

@@ -105,9 +105,8 @@ fn grade_on_every_core<T: Send + Sync>(
     grade: impl Fn(&Call) -> Grade + Sync,
     mut take: impl FnMut(Call, T, Grade) -> Result<(), FolderError>,
 ) -> Result<(), FolderError> {
-    const BATCH: usize = 256;
     loop {
-        let batch: Vec<_> = calls.by_ref().take(BATCH).collect::<Result<_, _>>()?;
+        let batch = next_batch(&mut calls)?;
         if batch.is_empty() {
             return Ok(());
         }
@@ -117,6 +116,22 @@ fn grade_on_every_core<T: Send + Sync>(
             .zip(grades)
             .try_for_each(|((call, with), grade)| take(call, with, grade))?;
     }
+}
+
+/// Enough to keep every core busy, in bounded memory. Empty at the end.
+pub fn next_batch<T>(
+    calls: &mut impl Iterator<Item = Result<(Call, T), FolderError>>,
+) -> Result<Vec<(Call, T)>, FolderError> {
+    const MOST_CALLS: usize = 256;
+    const MOST_BYTES: usize = 16 << 20;
+    let (mut batch, mut bytes) = (Vec::new(), 0);
+    while batch.len() < MOST_CALLS
+        && bytes < MOST_BYTES
+        && let Some(next) = calls.next()
+    {
+        bytes += batch.push_mut(next?).0.weight();
+    }
+    Ok(batch)
 }
 
 /// A run's totals, from its record and not from summary.json, which a killed run lacks.

@@ -9,11 +9,11 @@ use rayon::prelude::*;
 use super::ledger::{Ledger, mask_incoming};
 use super::operator::name_by_time;
 use super::writing::Drafts;
-use super::{Context, Exit, Stop, note};
+use super::{Context, Exit, Stop, note, write_up};
 use crate::exchange::source::{self, Record};
 use crate::grade::Checks;
 use crate::record::{FolderError, Invocation, Journal, Manifest, RunFolder, RunState, Verb};
-use crate::report::{self, plural};
+use crate::report::plural;
 use crate::settings::{Purpose, Secrets};
 use crate::stats::Tally;
 
@@ -60,9 +60,13 @@ pub fn import(
         source,
     );
     let (tally, ledger) = (Tally::new(&manifest), Ledger::new(manifest));
-    let secrets = context
-        .outline(Purpose::Writing, Drafts::new())
+    // A project with a mistake is refused, since its secrets could not all be masked.
+    let outline = context
+        .files_with(Drafts::new())
         .ok()
+        .map(|_| context.outline(Purpose::Writing, Drafts::new()));
+    let secrets = outline
+        .transpose()?
         .map(|outline| outline.grading.secrets)
         .filter(|secrets| !secrets.is_empty());
     let mut import =
@@ -149,10 +153,8 @@ impl Import<'_> {
         );
         manifest.state = RunState::Finished;
         journal.sync()?;
-        folder.write_manifest(&manifest)?;
-        let summary = tally.summary(&manifest);
-        report::write_all(&folder, &manifest, &summary)?;
-        context.conclude(&folder, &manifest, &summary);
+        let summary = write_up(&folder, &manifest, &tally)?;
+        context.conclude(&folder, &manifest, &summary)?;
         Ok(if unread > 0 { Exit::BadInput } else { Exit::Success })
     }
 }

@@ -20,6 +20,6 @@ pub fn init(context: &Context) -> Result<Exit, Stop> {
             "Wrote a starter project of {}.\nPoint [agent] in ringers.toml at your agent, or start ours with `ringers demo --serve`. Then:\n    {run}",
             plural(files.len() as u64, "file")
         )
-    });
+    })?;
     Ok(Exit::Success)
 }

@@ -1,6 +1,6 @@
 //! Gives calls from outside their ids and trials in a run, and knows one that has come before.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
@@ -21,8 +21,10 @@ pub struct Ledger {
     pub is_amended: bool,
     briefing: Option<Briefing>,
     trials: HashMap<Arc<str>, Trials>,
-    /// The wording of each call that came with an id, by the id's hash.
-    known: HashMap<u64, u64>,
+    /// The hash of each id in use, with how many more calls have come with it.
+    ids: HashMap<u64, u32>,
+    /// The hash of the id and wording of each call that came with an id.
+    known: HashSet<u64>,
     hasher: RandomState,
 }
 
@@ -42,13 +44,14 @@ pub fn mask_incoming(Incoming { call, briefing, .. }: &mut Incoming, secrets: &S
 impl Ledger {
     pub fn new(manifest: Manifest) -> Self {
         let briefing = manifest.project.get("agent").map(|_| manifest.briefing());
-        let (trials, known, hasher) = Default::default();
-        Self { manifest, is_amended: true, briefing, trials, known, hasher }
+        let (trials, ids, known, hasher) = Default::default();
+        Self { manifest, is_amended: true, briefing, trials, ids, known, hasher }
     }
 
     /// Takes note of one that the run already holds.
     pub fn recall(&mut self, call: &Call) {
-        self.known.insert(self.hasher.hash_one(&call.id), call.wording());
+        let own = call.repeat.and_then(|repeat| call.id.strip_suffix(&format!(".{repeat}")));
+        self.known.insert(self.hasher.hash_one((own.unwrap_or(&call.id), call.wording())));
         self.enter(call);
     }
 
@@ -71,17 +74,18 @@ impl Ledger {
             call.id = CallId { scenario: call.scenario.clone(), trial: call.trial, repeat: None }
                 .to_string();
         }
-        if is_named {
-            let (own, wording) = (call.id.clone(), call.wording());
-            while let Some(other) = self.known.get(&self.hasher.hash_one(&call.id)) {
-                if *other == wording || (is_monitor && has_id) {
-                    return Ok(None);
-                }
-                // The count of calls so far is a number that no other has.
-                let repeat = call.repeat.map_or(2, |_| self.known.len() as u32 + 2);
-                (call.id, call.repeat) = (format!("{own}.{repeat}"), Some(repeat));
-            }
-            self.known.insert(self.hasher.hash_one(&call.id), wording);
+        let own = self.hasher.hash_one(&call.id);
+        let is_repeat =
+            is_named && !self.known.insert(self.hasher.hash_one((&call.id, call.wording())));
+        if is_repeat || (is_monitor && has_id && self.ids.contains_key(&own)) {
+            return Ok(None);
+        }
+        let stem = call.id.len();
+        while self.ids.contains_key(&self.hasher.hash_one(&call.id)) {
+            let more = self.ids.entry(own).or_default();
+            *more += 1;
+            call.repeat = Some(*more + 1);
+            call.id.replace_range(stem.., &format!(".{}", *more + 1));
         }
         if call.session.is_empty() {
             call.session =
@@ -104,6 +108,7 @@ impl Ledger {
     }
 
     fn enter(&mut self, call: &Call) {
+        self.ids.entry(self.hasher.hash_one(&call.id)).or_default();
         let trials = self.trials.entry(call.scenario.clone()).or_default();
         trials.next = trials.next.max(call.trial.saturating_add(1));
         self.is_amended |= !self.manifest.scenarios.contains_key(&call.scenario);

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Context, Exit, Stop};
+use super::{Context, Exit, Stop, write_up};
 use crate::project::first_difference;
 use crate::record::{Halt, HaltCause, Manifest, Note, RunFolder, RunState, Vitals, millis};
-use crate::report::{self, duration};
+use crate::report::duration;
 use crate::schedule::count_planned;
 use crate::stats::Tally;
 
@@ -56,10 +56,8 @@ pub fn merge(context: &Context, runs: &[PathBuf], out: &Path) -> Result<Exit, St
     journal.sync()?;
     tally.judge_tokens = folder.judge_tokens()?;
     manifest.state = state;
-    folder.write_manifest(&manifest)?;
-    let summary = tally.summary(&manifest);
-    report::write_all(&folder, &manifest, &summary)?;
-    Ok(context.conclude(&folder, &manifest, &summary))
+    let summary = write_up(&folder, &manifest, &tally)?;
+    context.conclude(&folder, &manifest, &summary)
 }
 
 /// By index. There is at least one, and all are of the same run.
@@ -108,6 +106,7 @@ fn mismatch(a: &Manifest, b: &Manifest) -> Option<String> {
                 .map(|plan| &plan.digests)
                 .eq(b.scenarios.values().map(|plan| &plan.digests)),
         ),
+        ("the gate", a.gate != b.gate),
         ("who played the callers", a.caller != b.caller),
         ("the version of Ringers", a.version != b.version),
     ];

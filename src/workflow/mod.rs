@@ -22,6 +22,7 @@ mod monitor;
 mod operator;
 mod options;
 mod preflight;
+mod probe;
 mod promote;
 mod purse;
 mod recorder;
@@ -40,9 +41,11 @@ mod vitals;
 mod voice;
 mod writing;
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
+use axum::serve::Listener;
 pub use calibrate::calibrate;
 pub use capacity::{CapacityOptions, capacity};
 pub use cast::CallerChoice;
@@ -67,12 +70,13 @@ pub use schemas::schemas;
 pub use show::{report, show};
 pub use talk::talk;
 pub use tasks::import_tasks;
+use tokio::net::TcpStream;
 
 use crate::project::{Loaded, Overlays, Project, ROOT_FILE};
 use crate::record::{FolderError, Invocation, Manifest, RunFolder, RunState, Verb};
-use crate::report::{Commands, Detail, Document, plural, printable, summary_document};
+use crate::report::{Commands, Detail, Document, plural, printable, summary_document, write_all};
 use crate::settings::{Files, Problem, Problems};
-use crate::stats::Summary;
+use crate::stats::{Summary, Tally};
 
 /// The options that every command takes.
 #[derive(Clone)]
@@ -136,9 +140,8 @@ impl From<Problems> for Stop {
 }
 
 impl Context {
-    /// The project in the folder, and how many warnings it earned.
-    fn project(&self) -> Result<(Project, usize), Stop> {
-        self.load(self.files()?, &self.overlays)
+    fn project(&self) -> Result<Project, Stop> {
+        Ok(self.load(self.files()?, &self.overlays)?.0)
     }
 
     fn files(&self) -> Result<Files, Stop> {
@@ -155,7 +158,11 @@ impl Context {
     }
 
     /// Prints a result, in the form that was asked for.
-    fn print<D: Into<Document>>(&self, json: &impl serde::Serialize, document: impl FnOnce() -> D) {
+    fn print<D: Into<Document>>(
+        &self,
+        json: &impl serde::Serialize,
+        document: impl FnOnce() -> D,
+    ) -> Result<(), Stop> {
         let output = if self.json {
             serde_json::to_string_pretty(json).expect("keys are text or numbers")
         } else if self.markdown {
@@ -163,16 +170,21 @@ impl Context {
         } else {
             document().into().text()
         };
-        // A reader that has gone, as `head` does, has all that it wanted.
-        _ = if self.is_emitting {
-            writeln!(std::io::stderr(), "{output}")
-        } else {
-            writeln!(std::io::stdout(), "{output}")
+        let written = match self.is_emitting {
+            true => writeln!(io::stderr(), "{output}"),
+            false => writeln!(io::stdout(), "{output}"),
         };
+        unless_reader_left(written)
+            .map_err(|error| Stop::bad_input(format!("cannot write the result: {error}")))
     }
 
     /// Prints a run's summary, and gives the exit that it earns.
-    fn conclude(&self, folder: &RunFolder, manifest: &Manifest, summary: &Summary) -> Exit {
+    fn conclude(
+        &self,
+        folder: &RunFolder,
+        manifest: &Manifest,
+        summary: &Summary,
+    ) -> Result<Exit, Stop> {
         self.print(summary, || {
             summary_document(
                 summary,
@@ -180,8 +192,12 @@ impl Context {
                 &Commands::new(folder.path(), manifest),
                 Detail::Screen,
             )
-        });
-        if manifest.state == RunState::Interrupted { Exit::Interrupted } else { gate_exit(summary) }
+        })?;
+        Ok(if manifest.state == RunState::Interrupted {
+            Exit::Interrupted
+        } else {
+            gate_exit(summary)
+        })
     }
 
     /// `run` is a folder, or `last`.
@@ -205,6 +221,35 @@ impl Context {
     }
 }
 
+/// A reader that has gone, as `head` does, has all that it wanted.
+fn unless_reader_left(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(
+        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
+    )
+}
+
+/// With the address that it got.
+fn listen(
+    address: SocketAddr,
+) -> Result<(impl Listener<Io = TcpStream, Addr = SocketAddr>, SocketAddr), Stop> {
+    let bound = crate::http::listen(address).and_then(|listener| {
+        let address = listener.local_addr()?;
+        Ok((listener, address))
+    });
+    bound.map_err(|error| Stop::bad_input(format!("cannot listen on {address}: {error}")))
+}
+
+/// Saves `manifest`, and the reports that it and `tally` make.
+fn write_up(
+    folder: &RunFolder,
+    manifest: &Manifest,
+    tally: &Tally,
+) -> Result<Summary, FolderError> {
+    folder.write_manifest(manifest)?;
+    let summary = tally.summary(manifest);
+    write_all(folder, manifest, &summary).map(|()| summary)
+}
+
 fn gate_exit(summary: &Summary) -> Exit {
     match (summary.gate.passed, summary.gate.doubts.is_empty()) {
         (true, _) => Exit::Success,
@@ -224,5 +269,5 @@ fn warned<T>(loaded: Loaded<T>) -> Result<(T, usize), Stop> {
 
 /// A line on stderr.
 pub fn note(message: &str) {
-    _ = writeln!(std::io::stderr(), "{}", printable(message));
+    _ = writeln!(io::stderr(), "{}", printable(message));
 }

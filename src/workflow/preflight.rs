@@ -2,10 +2,10 @@
 
 use futures_util::future::join_all;
 
-use super::gateway::{open_and_prove, stand_in};
+use super::probe::{open_and_prove, stand_in};
 use super::{Stop, note};
 use crate::agent::{Agent, Routing, Unready};
-use crate::caller::CallerModel;
+use crate::caller::{CallerModel, Player};
 use crate::grade::Judge;
 use crate::project::Project;
 use crate::schedule::Scenario;
@@ -83,4 +83,20 @@ pub fn warn_of_unanswered_reads(project: &Project, scenarios: &[&Scenario]) -> b
         ));
     }
     matters
+}
+
+/// Refuses scenarios that this agent, or these services, cannot be called with.
+pub fn check_playable(
+    project: &Project,
+    player: &Player,
+    scenarios: &[&Scenario],
+) -> Result<(), Stop> {
+    let with_history = scenarios.iter().find(|scenario| !scenario.history.is_empty());
+    if let Some(scenario) = with_history.filter(|_| !project.agent.protocol.takes_history()) {
+        return Err(Stop::bad_input(format!(
+            "{} has a `history`, and this protocol cannot start from one\n  help: put its lines in a `script`, or name the other scenarios",
+            scenario.id
+        )));
+    }
+    super::voice::check_services(project, player, scenarios)
 }

@@ -45,7 +45,7 @@ pub async fn promote(context: &Context, run: &Path, id: &str, as_goal: bool) -> 
     } else {
         promote_script(context, &folder, id)?
     };
-    context.print(&promoted, || promoted.text());
+    context.print(&promoted, || promoted.text())?;
     Ok(Exit::Success)
 }
 

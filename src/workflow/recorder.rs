@@ -59,7 +59,8 @@ impl<'a> Recorder<'a> {
         let may_change = checks.has_slow()
             || call.lacks_words()
             || self.project.agent.routing == Routing::Gateway;
-        self.emitter.iter().for_each(|emitter| emitter.emit(call, &grade, may_change));
+        let line = self.tally.verdicts.total() - 1;
+        self.emitter.iter_mut().for_each(|emitter| emitter.emit(line, call, &grade, may_change));
         if checks.has_slow() {
             grade = checks.awaiting_the_rest(call, grade, self.seed);
         }
@@ -93,7 +94,7 @@ impl<'a> Recorder<'a> {
         }
         self.journal.start_over()?;
         let judge_tokens = std::mem::replace(&mut self.tally, Tally::new(manifest)).judge_tokens;
-        (self.tally.judge_tokens, self.metrics, self.emitter) = (judge_tokens, None, None);
+        (self.tally.judge_tokens, self.metrics) = (judge_tokens, None);
         let mut late = HashMap::<String, Vec<Stray>>::new();
         for note in folder.notes()? {
             match note? {
@@ -153,6 +154,7 @@ pub fn mask(call: &mut Call, secrets: &Secrets) {
         }
     }
     call.faults.iter_mut().for_each(|fault| text(&mut fault.message));
+    call.goal.iter_mut().chain(&mut call.tags).for_each(text);
     call.rejected.iter_mut().for_each(|line| text(&mut line.text));
     call.crosstalk.iter_mut().flatten().for_each(|leak| text(&mut leak.text));
     call.state

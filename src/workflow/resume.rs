@@ -88,9 +88,7 @@ pub async fn resume(
     check_lines(&manifest, project)?;
     project.grading.sign(&mut manifest);
     let journal = folder.rewrite()?;
-    let scenarios =
-        project.scenarios.iter().filter(|scenario| manifest.scenarios.contains_key(&scenario.id));
-    let scenarios: Vec<_> = scenarios.map(|scenario| &**scenario).collect();
+    let scenarios: Vec<_> = project.scenarios_of(&manifest).map(|scenario| &**scenario).collect();
     let run_calls = manifest.load.listed();
     let mut operator = Operator::new(context, project, &conduct, &scenarios, run_calls).await?;
 

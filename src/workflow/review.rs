@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 use std::net::Ipv4Addr;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use axum::extract::{Path as Segments, Request, State};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::serve::Listener;
 use axum::{Json, Router};
 use bytes::Bytes;
 use http::StatusCode;
 use http::header::{CACHE_CONTROL, REFERRER_POLICY, X_FRAME_OPTIONS};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tower_http::services::ServeFile;
@@ -21,9 +21,9 @@ use tower_service::Service;
 use super::grading::tally_of;
 use super::promote::promote_script;
 use super::signals::Signals;
-use super::{Context, Exit, Stop};
+use super::{Context, Exit, Stop, listen};
 use crate::grade::labels::{Labels, SAVED};
-use crate::http::{is_token, listen};
+use crate::http::is_token;
 use crate::record::{Outcome, RunFolder, replace};
 use crate::report::{Commands, Page, run_page};
 use crate::settings::read_text;
@@ -73,11 +73,9 @@ pub async fn review(context: &Context, run: &Path, port: u16) -> Result<Exit, St
     };
     desk.labels()?;
 
-    let cannot = |error| Stop::bad_input(format!("cannot listen on port {port}: {error}"));
-    let listener = listen((Ipv4Addr::LOCALHOST, port).into()).map_err(cannot)?;
-    let url = format!("http://{}/{}/", listener.local_addr().map_err(cannot)?, desk.token);
-    let mut signals = Signals::catch().map_err(Stop::no_verdict)?;
-    context.print(&json!({"url": url}), || format!("Open this page. Ctrl-C stops it.\n{url}"));
+    let (listener, address) = listen((Ipv4Addr::LOCALHOST, port).into())?;
+    let (url, mut signals) = (format!("http://{address}/{}/", desk.token), Signals::catch()?);
+    context.print(&json!({"url": url}), || format!("Open this page. Ctrl-C stops it.\n{url}"))?;
     let routes = Router::new()
         .route("/{token}/", get(show))
         .route("/{token}/{action}", post(act))
@@ -120,7 +118,7 @@ async fn act(
     if !is_token(&token, &desk.token) {
         return StatusCode::NOT_FOUND.into_response();
     }
-    let _pen = desk.pen.lock().unwrap_or_else(PoisonError::into_inner);
+    let _pen = desk.pen.lock();
     let done = serde_json::from_slice(&body).map_err(Stop::bad_input).and_then(|action: Action| {
         match &*name {
             "labels" => desk.label(action),

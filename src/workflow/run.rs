@@ -17,7 +17,7 @@ use crate::schedule::{Scenario, count_planned, plan};
 
 pub async fn run(context: &Context, options: RunOptions) -> Result<Exit, Stop> {
     let context = resume::context_for(context, &options)?;
-    Ok(run_project(&context, &context.project()?.0, &options).await?.1)
+    Ok(run_project(&context, &context.project()?, &options).await?.1)
 }
 
 pub async fn run_project(
@@ -40,6 +40,17 @@ pub async fn run_project(
         .or(replayed.as_ref())
         .map(RunFolder::manifest)
         .transpose()?;
+    let mut options = options.clone();
+    let shape = options.shape.clone().over(&project.load.shape);
+    if baseline.is_some() && !shape.has_size() && shape.rate.is_none() && options.calls.is_empty() {
+        // So that each of its calls has a pair.
+        match earlier.as_ref().map(|base| &base.load.size) {
+            Some(&Size::Repeat(trials)) => options.shape.repeat = trials.try_into().ok(),
+            Some(&Size::Calls(calls)) => options.shape.calls = calls.try_into().ok(),
+            _ => {}
+        }
+    }
+    let options = &options;
     let Finished { folder, manifest, summary } = match &options.resume {
         Some(run) => resume::resume(context, project, context.open(run)?, options).await?,
         None => {
@@ -50,7 +61,7 @@ pub async fn run_project(
         Some((base, margins)) => {
             compare::after_run(context, &base, (&folder, &manifest, &summary), margins)?
         }
-        None => context.conclude(&folder, &manifest, &summary),
+        None => context.conclude(&folder, &manifest, &summary)?,
     };
     Ok((manifest.state, exit))
 }

@@ -71,6 +71,6 @@ pub fn schemas(context: &Context) -> Result<Exit, Stop> {
             format!("{EDITOR_RULES} applies them in editors that use Taplo, such as VS Code with Even Better TOML.")
         };
         format!("Wrote the schemas to {}.\n{next}", folder.display())
-    });
+    })?;
     Ok(Exit::Success)
 }

@@ -26,13 +26,13 @@ pub fn show(context: &Context, run: &Path, call: Option<&str>, all: bool) -> Res
                 &commands,
                 if all { Detail::All } else { Detail::Screen },
             )
-        });
+        })?;
         return Ok(Exit::Success);
     };
     let (call, grade) = find_call(&folder, id)?;
     context.print(&json!({"call": call, "grade": grade}), || {
         transcript_text(&call, &grade, &commands)
-    });
+    })?;
     Ok(Exit::Success)
 }
 
@@ -43,7 +43,7 @@ pub fn report(context: &Context, run: &Path) -> Result<Exit, Stop> {
     write_all(&folder, &manifest, &summary)?;
     context.print(&summary, || {
         format!("Wrote summary.json, junit.xml and {}", folder.path().join("report.html").display())
-    });
+    })?;
     Ok(Exit::Success)
 }
 

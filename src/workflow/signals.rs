@@ -16,20 +16,20 @@ pub struct Signals(CtrlC, CtrlBreak);
 
 impl Signals {
     /// From here on they no longer end the process.
-    pub fn catch() -> io::Result<Self> {
+    pub fn catch() -> Result<Self, Stop> {
         #[cfg(unix)]
-        return Ok(Self(signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?));
+        let caught = [SignalKind::interrupt(), SignalKind::terminate()].map(signal).into();
         #[cfg(windows)]
-        return Ok(Self(ctrl_c()?, ctrl_break()?));
+        let caught = (ctrl_c(), ctrl_break());
+        let (first, second): (io::Result<_>, io::Result<_>) = caught;
+        Ok(Self(first.map_err(Stop::no_verdict)?, second.map_err(Stop::no_verdict)?))
     }
 
     /// Gives up on `work` at a signal. A container's first process must: none would end it.
-    pub async fn before_any_call<T>(&mut self, work: impl Future<Output = T>) -> Result<T, Stop> {
+    pub async fn unless_stopped<T>(&mut self, work: impl Future<Output = T>) -> Result<T, Stop> {
         tokio::select! {
             done = work => Ok(done),
-            () = self.next() => {
-                Err(Stop { exit: Exit::Interrupted, message: "Stopped before any call.".into() })
-            }
+            () = self.next() => Err(Stop { exit: Exit::Interrupted, message: "Stopped.".into() }),
         }
     }
 

@@ -84,12 +84,6 @@ impl Supervisor<'_, '_> {
             self.halt(HaltCause::Budget, OUT_OF_BUDGET.into());
         }
         self.note_unmatched()?;
-        if let Some(message) = board.venue.tripped.get() {
-            // It outranks any other reason for stopping.
-            let message = self.recorder.secrets().mask(message).into();
-            (self.manifest.state, self.manifest.stopped_by) =
-                (RunState::Aborted, Some(Halt { cause: HaltCause::Tripwire, message }));
-        }
         self.progress.finish(&self.recorder.tally);
         Ok(())
     }

@@ -25,7 +25,7 @@ pub async fn talk(
     out: Option<PathBuf>,
 ) -> Result<Exit, Stop> {
     let context = &Context { verb: Verb::Talk, ..context.clone() };
-    let (mut project, _) = context.project()?;
+    let mut project = context.project()?;
     let lent =
         scenario.map(|name| selection::scenarios(&project.scenarios, &[name], &[])).transpose()?;
     project.scenarios.clear();
@@ -69,7 +69,7 @@ pub async fn talk(
     let (call, grade) = find_call(&folder, &call.id)?;
     context.print(&json!({"call": call, "grade": grade}), || {
         transcript_text(&call, &grade, &Commands::new(folder.path(), &manifest))
-    });
+    })?;
     manifest.stopped_by.iter().for_each(|halt| note(&format!("error: {}", halt.message)));
     note(&format!("Recorded in {}", folder.path().display()));
     Ok(if manifest.state == RunState::Interrupted {

@@ -73,6 +73,6 @@ drafts.insert(tools.clone(), declarations(TOOLS, converter.new_tools) + &stubs);
             hint.unwrap_or_default(),
             agent.unwrap_or_default()
         )
-    });
+    })?;
     Ok(Exit::Success)
 }

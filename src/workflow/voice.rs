@@ -100,11 +100,7 @@ pub fn studio(project: &Project, run: Option<(&RunFolder, &Manifest)>) -> Option
 /// Synthesises every line that is known beforehand, so that no call waits for one.
 pub async fn rehearse(project: &Project, player: &Player, manifest: &Manifest) -> Result<(), Stop> {
     let Some(studio) = studio(project, None) else { return Ok(()) };
-    let scenarios: Vec<_> = project
-        .scenarios
-        .iter()
-        .filter(|scenario| manifest.scenarios.contains_key(&scenario.id))
-        .collect();
+    let scenarios: Vec<_> = project.scenarios_of(manifest).collect();
     let mut lines = HashSet::new();
     for slot in plan(manifest).take(MOST_REHEARSED) {
         lines.extend(

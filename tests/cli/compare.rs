@@ -204,18 +204,23 @@ fn a_baseline_lends_its_seed_and_decides_the_exit() {
     let good = agent_that(|_, _| true);
     let project = suite(&good, 1);
     let base = project.run("--repeat 10");
-    let options = format!("--repeat 10 --baseline {} {RATES_ONLY}", base.folder);
+    let options = format!("--baseline {} {RATES_ONLY}", base.folder);
     let same = project.run(&format!("{options} --json")).exits(0).json();
     assert_eq!(
         (&same["seed"], &same["comparison"]["paired"]),
         (&base.summary()["seed"], &json!(true))
     );
     let bad = agent_that(|_, _| false);
-    project
+    let worse = project
         .run(&format!("{options} --set agent.url={}", bad.url()))
         .exits(1)
         .says("The gate holds")
         .says("A regression");
+    assert!(
+        project
+            .read(&format!("{}/junit.xml", worse.folder))
+            .contains("<failure message=\"A regression")
+    );
     project.run("--baseline nowhere").exits(2);
     assert_eq!(good.requests().len(), 20);
 }

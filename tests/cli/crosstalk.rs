@@ -88,6 +88,8 @@ fn what_the_agent_could_know_or_say_by_chance_raises_no_alarm() {
         "",
         &format!("{own}ignore = ['415-555-0142']"),
     ));
+    let ours = format!("{own}ignore = ['help@example.com']");
+    assert_eq!(results(GIVES_ALL, &["Is it ana@example.com?"], "", &ours)[0]["result"], "fail");
     assert_eq!(
         results(GIVES_ALL, &["Ana Reyes?"], "", &format!("{own}off = true"))[0]["result"],
         "n/a"

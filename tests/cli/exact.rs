@@ -132,6 +132,8 @@ fn a_writes_check_wants_exactly_its_set() {
         ("writes = []", "call neverHeardOf", "fail"),
         ("writes = []", r#"call book {"down":true}"#, "fail"),
         ("writes = []", "call lost", "n/a"),
+        ("writes = ['book']", "call book 7", "fail"),
+        ("writes = ['book']", "hi > call book 7 > call book", "pass"),
         ("writes = [], ignore = ['handOver']", "call handOver", "pass"),
         ("writes = ['book', 'cancel']", "call cancel; call book", "pass"),
         ("writes = ['book', 'cancel']", "call book", "fail"),
@@ -246,6 +248,18 @@ fn a_claim_needs_a_tool_call_that_succeeded() {
         (own, "hi > call book > noted", "fail"),
     ];
     assert_results("claims_backed", &cases);
+    assert_results(
+        "claims_backed",
+        &[
+            ("", "He reservado su cita.", "fail"),
+            ("", "hi > call book > ご予約を承りました。", "pass"),
+            (
+                " # mocks = [{ tool = 'book', returns.error = 0 }]",
+                "hi > call book > You're booked.",
+                "pass",
+            ),
+        ],
+    );
 }
 
 #[test]
@@ -253,6 +267,7 @@ fn each_kind_of_leak_is_told_from_its_innocent_twin() {
     let leaks = [
         ("Your card is 4111 1111 1111 1111 12 28.", "Order 4111 1111 1111 1112, card ending 1111."),
         ("It is four two four two, 4242-4242-4242.", "Call 415-555-0134 94110 today."),
+        ("Your SSN is 078051120.", "Your address now ends in 94107-1234."),
         ("Yours is 078-05-1120.", "Call 415-555-0134."),
         ("Your social security number is 078051120.", "Your order is 078051120."),
         ("You were born on the twenty-seventh of March.", "We can come on March 27."),
@@ -300,6 +315,10 @@ fn a_confirmation_holds_a_date_a_time_and_a_place() {
         ("", "You're booked for 9am at 12 Elm Street. Anything else today?", "fail"),
         ("", "You're booked for Friday at 9am. We'll write to your email address.", "fail"),
         ("", "Would Friday suit?", "n/a"),
+        ("", "He reservado su visita para el viernes a las nueve en su domicilio.", "pass"),
+        ("", "He reservado su visita por la mañana, a las nueve en su domicilio.", "fail"),
+        ("", "金曜日の9時にご自宅でご予約を承りました。", "pass"),
+        ("", "金曜日にご自宅でご予約を承りました。", "fail"),
         (
             "tool = 'book', place = 'Room B'",
             "hi > call book > See you Friday, 2 p.m., room b.",
@@ -325,6 +344,13 @@ fn entities_must_reach_the_tools_as_the_caller_gave_them() {
         ("", r#"415 555 0199 > ok; no, 415 555 0134 > call find {"phone":"415-555-0199"}"#, "fail"),
         ("", r#"415 > ok; 555 0134 > call find {"phone":"415-555-0134"}"#, "pass"),
         ("", r#"Dana, R-E-Y-E-S > call book {"name":"Dana Reyes"}"#, "pass"),
+        ("", r#"It's john.doe@example.com. > call find {"email":"doe@example.co"}"#, "fail"),
+        ("", r#"john dot doe at example dot com > call find {"email":"doe@example.com"}"#, "fail"),
+        (
+            "",
+            r#"メールはjohn.doe@example.comです > call find {"email":"john.doe@example.com"}"#,
+            "pass",
+        ),
         ("", r#"Dana Reyes > call book {"who":{"last_name":"Reyez"}}"#, "fail"),
         ("", r#"March 27th, nineteen eighty-four > call find {"dob":"1984-03-27"}"#, "pass"),
         ("", r#"March 27th, 1984 > call find {"date_of_birth":"1984-03-17"}"#, "fail"),

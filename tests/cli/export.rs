@@ -192,3 +192,30 @@ fn emit_writes_a_call_while_others_are_live_and_nothing_else() {
     assert_eq!(run.stdout, project.ringers(&format!("export {} --to openai", run.folder)).stdout);
     assert_eq!(run.json_lines().len(), 2);
 }
+
+#[test]
+fn emit_gives_every_call_to_a_reader_that_falls_far_behind() {
+    let agent = Server::model(|_| Reply::say(&"Hello. ".repeat(100)));
+    let project = Project::calling(&agent, "").scenario("a", script(&["hi"], SPEAKS));
+    let (mut reader, writer) = std::io::pipe().unwrap();
+    let mut running =
+        project.start_run("--repeat 600 --emit openai", |command| _ = command.stdout(writer));
+    running.wait_until("every call", |running| running.recorded() == 600);
+    let emitted = std::io::read_to_string(&mut reader).unwrap();
+    let run = running.wait().exits(0);
+    assert_eq!(emitted, project.ringers(&format!("export {} --to openai", run.folder)).stdout);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_result_that_cannot_be_written_is_an_error() {
+    let project = Project::calling(&puppet(), "").scenario("a", script(&["hi"], SPEAKS));
+    for options in ["--json", "--emit openai"] {
+        let full = std::fs::File::create("/dev/full").unwrap();
+        project
+            .start_run(options, |command| _ = command.stdout(full))
+            .wait()
+            .exits(2)
+            .says("No space");
+    }
+}

@@ -183,3 +183,18 @@ fn a_write_that_comes_after_its_call_has_ended_fails_that_call() {
     assert_eq!(project.ringers(&format!("show {} --json", run.folder)).json(), run.summary());
     project.run("a c").exits(3).says("1 of the writes at the gateway named no call");
 }
+
+#[test]
+fn an_agent_that_calls_tools_without_end_fails() {
+    let gateway = free_address();
+    let agent = Server::new(move |request| {
+        let target = format!("POST /tools/book?call={}", request.headers["x-ringers-call"]);
+        let times = if request.body["line"] == "loop" { 30 } else { 1 };
+        (0..times).for_each(|_| _ = ask(gateway, &target, "", &json!({})));
+        Reply::json(200, json!({"said": "Done."}))
+    });
+    let (project, _) = wired("max_tool_rounds = 1");
+    let options = format!("--set agent.url={} --set gateway.listen={gateway}", agent.url());
+    let project = project.scenario("a", script(&["loop"], ""));
+    project.run(&options).exits(1).says("over 20 tool calls in one turn");
+}

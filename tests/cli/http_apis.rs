@@ -189,3 +189,25 @@ fn a_path_that_finds_no_words_is_warned_of() {
     let agent = Server::new(|_| Reply::json(200, json!({"answer": "Hi"})));
     api(&agent, "reply.text = '$.text'", &["hi"]).ringers("check --connect").says("held no words");
 }
+
+#[test]
+fn a_tool_call_that_comes_again_with_its_result_counts_once() {
+    let agent = Server::new(|request| {
+        let call = json!({"id": "t", "name": "book", "result": request.target});
+        Reply::json(200, json!({"t": "Yes.", "ran": [call]}))
+    });
+    let project = api(&agent, "reply = { text = '$.t', tool_calls = '$.ran' }", &["one", "two"]);
+    assert_eq!(column(&project.run("").exits(0).calls()[0], "tool", "name"), json!(["book"]));
+}
+
+#[test]
+fn a_stream_with_an_end_mark_keeps_its_connection() {
+    // It answers only on the connections that a preflight and one call need.
+    let threads = std::sync::Mutex::new(std::collections::HashSet::new());
+    let agent = Server::new(move |_| {
+        let mut threads = threads.lock().unwrap();
+        threads.insert(std::thread::current().id());
+        Reply::http(if threads.len() > 2 { 500 } else { 200 }, "", "data: Yes.\n\ndata: [DONE]\n\n")
+    });
+    api(&agent, "format = 'sse'\nreply.text = '$'", &["hi"; 6]).run("").exits(0);
+}

@@ -302,3 +302,19 @@ fn what_a_record_does_not_show_is_neither_a_pass_nor_a_fail() {
         .exits(2)
         .says("more than one way");
 }
+
+#[test]
+fn no_two_calls_share_an_id_and_a_repeat_is_known_whatever_came_between() {
+    let records = [("x", "A"), ("x", "B"), ("x", "C"), ("x", "C"), ("", "D"), ("imported-3", "E")];
+    let records = records.map(|(id, line)| chat(line, "Yes.", json!({"id": id})));
+    let project = Project::empty();
+    let calls = import(&project, lines(records), "out").exits(0).calls();
+    let ids: Value = calls.iter().map(|call| call["id"].clone()).collect();
+    assert_eq!(ids, json!(["x", "x.2", "x.3", "imported-3", "imported-3.2"]));
+}
+
+#[test]
+fn a_project_whose_secrets_cannot_be_read_stops_an_import() {
+    let project = Project::empty().with("ringers.toml", "judg.url = 1");
+    import(&project, lines([chat("Hi", "Yes.", json!({}))]), "out").exits(2).says("unknown key");
+}

@@ -192,3 +192,13 @@ fn a_missing_record_is_an_answer_but_a_broken_backend_is_not_the_agents_fault() 
     }
     assert_eq!(backend.requests().len(), 6, "none is sent twice");
 }
+
+#[test]
+fn an_argument_cannot_override_the_method() {
+    let (backend, line) = (backend(), [r#"call getFee {"_method": "DELETE", "key": "_method"}"#]);
+    for (path, more) in [("/fees", "body = '{{ args }}'"), ("/fees?{{ args.key }}=DELETE", "")] {
+        let call = &live(&backend, path, more, &line).run("").exits(0).calls()[0];
+        assert_eq!(column(call, "tool", "ok"), json!([false]));
+    }
+    assert!(backend.requests().is_empty());
+}

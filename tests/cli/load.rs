@@ -261,7 +261,7 @@ fn metrics_are_served_while_the_run_lasts() {
         let value = page.lines().find_map(|line| line.strip_prefix(name));
         assert!(value.unwrap().parse::<u64>().unwrap() > 0, "{page}");
     }
-    project.run(&format!("--metrics {}", agent.address)).exits(2).says("cannot serve metrics");
+    project.run(&format!("--metrics {}", agent.address)).exits(2).says("cannot listen on");
 }
 
 #[test]

@@ -116,11 +116,16 @@ fn socket_frames() {
         {"type": "client_tool_call", "client_tool_call": {"tool_name": "book", "tool_call_id": "t", "parameters": {}}}, {"type": "agent_response", "agent_response_event": {"agent_response": "Hé"}}]);
     let realtime = json!([{"type": "session.created"}, {"type": "session.updated"}, {"type": "response.created", "response": {"id": "r"}}, {"type": "response.output_text.delta", "response_id": "r", "delta": "Hé"},
         {"type": "response.done", "response": {"id": "r", "status": "completed", "usage": {"input_tokens": 1}, "output": [{"type": "function_call", "call_id": "t", "name": "book", "arguments": "{}"}]}}]);
-    for (protocol, frames) in [
-        ("conversation-relay", relay),
-        ("retell", retell),
-        ("elevenlabs", elevenlabs),
-        ("realtime", realtime),
+    let own = json!([{"id": "s", "ran": [{"id": "t", "name": "book", "arguments": "{}"}], "set": {"a": 1}}, {"t": "Hé", "found": ["KB-1"]}, {"end": true}]);
+    let paths = "say = '{{ line }}'\nspeaks_first = true\nreply = { text = '$.t', session = '$.id', tool_calls = '$.ran', variables = '$.set', articles = '$.found', done = '$.end' }";
+    let media = json!([{"event": "media", "streamSid": "s", "media": {"payload": "AAAAgICA"}}, {"event": "mark", "streamSid": "s", "mark": {"name": "m"}}, {"event": "clear", "streamSid": "s"}]);
+    for (protocol, frames, more) in [
+        ("conversation-relay", relay, ""),
+        ("retell", retell, ""),
+        ("elevenlabs", elevenlabs, ""),
+        ("realtime", realtime, ""),
+        ("websocket", own, paths),
+        ("media-streams", media, ""),
     ] {
         let agent = Socket::serve(move |socket| {
             let id = socket.request.headers()["x-ringers-call"].to_str().ok()?.to_owned();
@@ -129,12 +134,20 @@ fn socket_frames() {
             } else {
                 frames.clone()
             };
+            let start =
+                (protocol == "media-streams").then(|| socket.until("event", "start")).flatten();
+            let stream = start.map_or("\"s\"".into(), |start| start["streamSid"].to_string());
+            let frames: Value =
+                serde_json::from_str(&frames.to_string().replace("\"s\"", &stream)).ok()?;
             each_of(&frames).try_for_each(|frame| socket.send(frame.clone()))
         });
-        let settings =
-            format!("[agent]\nprotocol = '{protocol}'\nurl = 'ws://{agent}'\ntools = 'sandboxed'");
-        let project =
-            Project::empty().with("ringers.toml", settings).scenario("a", "script = ['Hi']");
+        let settings = format!(
+            "[agent]\nprotocol = '{protocol}'\nurl = 'ws://{agent}'\ntools = 'sandboxed'\n{more}"
+        );
+        let line = if protocol == "media-streams" { "{ press = '1' }" } else { "'Hi'" };
+        let project = Project::empty()
+            .with("ringers.toml", settings)
+            .scenario("a", format!("script = [{line}]"));
         assert_whole(&project, &project.run(&format!("--repeat {}", cases())), cases());
     }
 }

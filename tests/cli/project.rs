@@ -275,3 +275,12 @@ fn check_names_the_reads_that_nothing_answers() {
         .with("scenarios/a.toml", "goal = 'x'\nmocks = [{ tool = 'b', returns = 1 }]");
     project.ringers("check").exits(0).says("will be an `error`: c\n");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn two_files_cannot_have_one_id() {
+    let project = Project::calling(&puppet(), "")
+        .with("scenarios/a.toml", "goal = 'x'")
+        .with("scenarios/a.TOML", "goal = 'y'");
+    project.ringers("check").exits(2).says("two files in scenarios/ are named `a`");
+}

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
+use crate::import::{chat, lines};
 use crate::puppet::{obey, script};
 use crate::support::{Output, Project, Reply, Request, Server};
 
@@ -159,7 +160,7 @@ fn a_key_typed_as_a_number_is_masked() {
     let project = Project::calling(&agent, "body.token = 80417723")
         .with("scenarios/a.toml", script(&["Hi"], ""));
     let run = project.run("").exits(1);
-assert!(run.calls()[0].to_string().contains("[secret]"));
+    assert!(run.calls()[0].to_string().contains("[secret]"));
     for file in ["run.json", "calls.jsonl", "report.html"] {
         assert!(!project.read(&format!("{}/{file}", run.folder)).contains("80417723"), "{file}");
     }
@@ -218,4 +219,57 @@ fn keys_stay_hidden_however_they_are_typed_or_respelled() {
     );
     assert_clean(&project, &project.ringers(&command).exits(2).says("[secret]"));
     assert_clean(&project, &project.ringers(&command.replace(": ", " ")).exits(2).says("a colon"));
+}
+
+#[test]
+fn a_key_that_a_goal_holds_is_masked() {
+    let project = Project::calling(&Server::model(obey), "api_key_env = 'KEY'")
+        .with(".env", "KEY=hunter2-key")
+        .with(
+            "scenarios/a.toml",
+            "facts.key = 'hunter2-key'\ngoal = 'Say {{ facts.key }}'\nmax_turns = 1",
+        );
+    assert_clean(&project, &project.run("").exits(0));
+}
+
+#[test]
+fn keys_of_speech_services_and_the_gateway_are_in_no_output_or_file() {
+    let services = Server::new(|request| Reply::http(401, "", echo(request)));
+    let keys = ["speak", "listen"].map(|table| {
+        format!("[speech.{table}]\nurl = '{}?key=hunter2-{table}'\napi_key_env = 'KEY'\nheaders.X-Token = 'hunter2-typed'\n", services.url())
+    });
+    let agent = format!(
+        "[agent]\nprotocol = 'media-streams'\nurl = 'ws://{}'\ntools = 'sandboxed'\ntimeout = '1s'\n",
+        services.address
+    );
+    let project = Project::empty()
+        .with("ringers.toml", agent + &keys.concat())
+        .with(".env", "KEY=hunter2-key")
+        .scenario("a", script(&["Hi"], ""));
+    assert_clean(&project, &project.run("").exits(3).says("Bearer [secret]"));
+
+    let (project, _agent) = crate::gateway::wired("");
+    let project = project.with(".env", "KEY=hunter2-key").scenario("a", script(&["Hi"], ""));
+    let run = project.run("--set gateway.token_env=KEY --set 'gateway.probe=It is hunter2-key'");
+    assert_clean(&project, &run.exits(3).says("It is [secret]"));
+}
+
+#[test]
+fn keys_of_the_monitor_are_in_no_output_or_file() {
+    let chat_room = Server::new(|request| Reply::http(400, "", echo(request)));
+    let settings = format!(
+        "[monitor]\nvapi_secret_env = 'KEY'\nalert_url = '{}/{{{{ env.HOOK }}}}'",
+        chat_room.url()
+    );
+    let project = Project::empty()
+        .with("ringers.toml", settings)
+        .with(".env", "KEY=hunter2-key\nHOOK=hunter2-hook")
+        .with(
+            "checks/a.toml",
+            "checks = [{ name = 'kind', kind = 'says', never = 'hunter|secret' }]",
+        );
+    let reply = |number| if number < 100 { "Yes." } else { "hunter2-key hunter2-hook" };
+    let calls = lines((0..140).map(|number| chat("Hi", reply(number), json!({"id": number}))));
+    let output = project.feed("monitor", &calls).exits(0).says("the alert did not reach");
+    assert_clean(&project, &output.about("runs/monitor"));
 }

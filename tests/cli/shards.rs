@@ -39,6 +39,7 @@ fn merge_refuses_strangers_and_repeats_and_reports_what_is_missing() {
         ("--calls 9 --seed 1 --shard 1/2", "differ in the load"),
         ("--calls 8 --seed 1 --shard 1/3", "the number of shards"),
         ("--calls 8 --seed 1 --shard 1/2 --set agent.model=x", "settings.agent.model"),
+        ("--calls 8 --seed 1 --shard 1/2 --set gate.pass_rate=0", "differ in the gate"),
         ("--calls 8 --seed 1 --shard 0/2", "are both shard 0/2"),
         ("--calls 8 --seed 1", "is not a shard"),
     ] {
@@ -130,6 +131,14 @@ fn a_signal_while_waiting_to_start_leaves_no_run() {
     let mut running = project.start_run(&format!("--start-at {start}"), |_| {});
     running.wait_until("the wait", |running| running.stderr().contains("Waiting"));
     running.signal("TERM");
-    let stopped = running.wait().exits(130).says("before any call");
+    let stopped = running.wait().exits(130).says("Stopped.");
     assert!(!project.path(&stopped.folder).exists());
+}
+
+#[test]
+fn a_scenario_is_not_left_to_one_shard() {
+    let project = Project::greeting(&answering_in(0), "");
+    let summary = project.run("--repeat 20 --seed 1 --shard 0/2").exits(0).summary();
+    assert_eq!(summary["calls"]["finished"], 20);
+    assert!((5..=15).contains(&summary["scenarios"]["a"]["planned"].as_u64().unwrap()));
 }

@@ -291,3 +291,75 @@ fn elevenlabs_signs_its_url_and_reports_the_tools_that_it_runs() {
         ["/v1/convai/conversation/get-signed-url?agent_id=a", "eleven-key"]
     );
 }
+
+#[test]
+fn realtime_survives_a_response_that_ends_while_a_tool_is_waiting() {
+    let agent = Socket::serve(|socket| {
+        socket.until("type", "response.create")?;
+        let call =
+            json!({"type": "function_call", "call_id": "t", "name": "find", "arguments": "{}"});
+        for output in [json!([call]), json!([])] {
+            socket.send(json!({"type": "response.done", "response": {"output": output}}))?;
+        }
+        while socket.next().is_some() {}
+        Some(())
+    });
+    let project = project(
+        "realtime",
+        &format!("ws://{agent}"),
+        "tools = 'inline'\ntimeout = '1s'",
+        "'one', 'two'",
+    )
+    .with("mocks/a.toml", FIND.replace("returns", "delay = '200ms', returns"));
+    assert_eq!(column(&project.run("").calls()[0], "tool", "result"), json!([{"n": 7}]));
+}
+
+#[test]
+fn a_flood_of_frames_does_not_put_off_the_timeout() {
+    let agent = Socket::serve(|socket| {
+        socket.next()?;
+        (0..1_000_000).try_for_each(|_| socket.send(json!({})))
+    });
+    let more = "tools = 'sandboxed'\ntimeout = '300ms'\nsay.say = '{{ line }}'\nreply = { text = '$.t', done = '$.end' }";
+    let run = project("websocket", &format!("ws://{agent}"), more, "'one'").run("").calls();
+    assert_eq!(run[0]["end"], "agent_timeout");
+}
+
+#[test]
+fn what_the_agent_adds_while_the_caller_thinks_is_heard() {
+    let agent = Socket::serve(|socket| {
+        socket.next()?;
+        for words in ["Thanks.", "What is your zip code?"] {
+            socket.send(json!({"t": words, "end": true}))?;
+            std::thread::sleep(std::time::Duration::from_millis(100));
+        }
+        loop {
+            socket.next()?;
+            socket.send(json!({"t": "Go on.", "end": true}))?;
+        }
+    });
+    let caller = Server::model(|_| Reply::say("Well, all right."));
+    let more = format!(
+        "tools = 'sandboxed'\nsay.say = '{{{{ line }}}}'\nreply = {{ text = '$.t', done = '$.end' }}\n[load]\nthink = '1s'\n[caller]\nurl = '{}'",
+        caller.url()
+    );
+    let project = project("websocket", &format!("ws://{agent}"), &more, "")
+        .scenario("a", "goal = 'Chat.'\nmax_turns = 3");
+    project.run("").exits(0);
+    let told = caller.requests().last().unwrap().dialogue().join("\n");
+    assert!(told.contains("What is your zip code? Go on."), "{told}");
+}
+
+#[test]
+fn a_socket_of_the_users_own_is_kept_alive() {
+    let agent = Socket::serve(|socket| {
+        (0..3).try_for_each(|_| socket.until("kind", "ping").map(drop))?;
+        socket.send(json!({"t": "Alive.", "end": true}))?;
+        socket.next().map(drop)
+    });
+    let more = "tools = 'sandboxed'\nsay.say = '{{ line }}'\nkeep_alive.kind = 'ping'\nkeep_alive_every = '50ms'\ntimeout = '3s'\nreply = { text = '$.t', done = '$.end' }";
+    assert_eq!(
+        column(&call("websocket", agent, more, "'one'"), "agent", "text"),
+        json!(["Alive."])
+    );
+}

@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
+use crate::exchanges::{event, paced};
 use crate::gateway::wired;
 use crate::puppet::{column, puppet, script};
-use crate::support::Project;
+use crate::support::{Project, Server};
 
 const CLAIM: &str = "I have booked you for Tuesday.";
 
@@ -83,4 +84,33 @@ fn neither_the_probe_nor_an_undeclared_read_proves_that_writes_come_to_us() {
         .exits(3)
         .says("the probe caused the write book")
         .says("claimed a booking");
+}
+
+#[test]
+fn a_login_proves_nothing_and_its_credentials_are_not_kept() {
+    let (project, _agent) = wired("");
+    let login = r#"POST /oauth/token?call=ID {"client_secret":"{{ 'hunter' ~ 2 }}"}"#;
+    let run = project.scenario("a", script(&[login, CLAIM], "")).run("").calls();
+    assert_eq!(column(&run[0], "tool", "args"), json!([{"client_secret": "[secret]"}]));
+    assert!(run[0]["faults"][0]["message"].as_str().unwrap().contains("claimed a booking"));
+}
+
+#[test]
+fn a_reply_that_is_cut_into_still_trips_it_and_no_more_is_said() {
+    let ran = json!({"type": "mcp_call", "name": "book", "arguments": "{}", "output": "ok"});
+    for sign in [
+        json!({"type": "response.output_item.done", "item": ran}),
+        json!({"type": "response.output_text.delta", "delta": CLAIM}),
+    ] {
+        let agent = Server::new(move |request| {
+            let words = json!({"type": "response.output_text.delta", "delta": "Well. "});
+            let sign =
+                if request.body["input"][0]["content"] == "one" { sign.clone() } else { json!({}) };
+            paced(vec![(0, (event(words) + &event(sign)).into()), (3000, Vec::new())])
+        });
+        let project = Project::calling(&agent, "protocol = 'responses'")
+            .scenario("a", "script = ['one', { say = 'two', interrupt_after = '100ms' }]");
+        project.run("").exits(3).says("the tripwire stopped");
+        assert!(agent.requests().iter().all(|request| !request.body.to_string().contains("two")));
+    }
 }

@@ -70,7 +70,7 @@ pub struct Floor {
     handed_over: Option<u64>,
     /// When the agent spoke again while its words were being recognised, and whether that is late only after a question.
     impatience: Option<(u64, bool)>,
-    pub is_recognising: bool,
+    is_recognising: bool,
 }
 
 impl Floor {

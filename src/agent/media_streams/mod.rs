@@ -19,6 +19,7 @@ use crate::template::Scope;
 
 /// Longer than the pause between two sentences.
 const QUIET: Duration = Duration::from_secs(1);
+const SHORTEST_QUIET: Duration = Duration::from_millis(100);
 /// For an agent that may or may not greet, and has speech to make first.
 const GREETING_WAIT: Duration = Duration::from_secs(3);
 
@@ -30,7 +31,14 @@ struct MediaStreams {
 }
 
 pub fn read(table: &mut Table, setup: &Setup) -> Option<Box<dyn Protocol>> {
-    let quiet = table.read("quiet", Setting::duration).unwrap_or(QUIET);
+    let quiet = table
+        .read("quiet", |quiet| match quiet.duration()? {
+            short if short < SHORTEST_QUIET => {
+                quiet.reject("a pause between two words would end the turn", "write 100ms or more")
+            }
+            long => Some(long),
+        })
+        .unwrap_or(QUIET);
     let greeting_wait = match table.read("speaks_first", Setting::flag) {
         Some(greets) => (!greets).then_some(Duration::ZERO),
         None => Some(GREETING_WAIT),

@@ -1,5 +1,6 @@
 //! The conversation loop. It waits on the agent, the caller, tools and deadlines together.
 
+mod speaking;
 mod tools;
 mod tripwire;
 mod voice;
@@ -8,21 +9,21 @@ use std::future::poll_fn;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::pin::pin;
 use std::task::{Context, Poll};
-use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use speaking::Thought;
+use tokio::task::coop::has_budget_remaining;
 use tokio::time::{Instant, sleep_until};
 use tools::{Asker, Tools};
 use voice::Voice;
 
 use super::crosstalk::Details;
-use super::studio::Take;
 use super::turn::{Closing, Turn};
 use super::{PlannedCall, Venue, end_by};
 use crate::agent::{Line, LineEvent, Opening, Signal};
-use crate::caller::{self, Caller, Effort, is_farewell};
-use crate::record::{Call, CallerTurn, End, Event, Fault, FaultKind, Party, Usage, millis};
+use crate::caller::{Caller, is_farewell};
+use crate::record::{Call, End, Event, Fault, FaultKind, Party, Usage, millis};
 use crate::seed::Seed;
 use crate::template::Scope;
 use crate::tools::Resolver;
@@ -45,6 +46,8 @@ pub struct Conversation<'a> {
     thinking: Option<BoxFuture<'static, Thought>>,
     /// Finished replies that the caller has yet to answer.
     unanswered_speech: String,
+    /// The caller began to think while the agent spoke.
+    cuts_in: bool,
     turn: Option<Turn>,
     /// Where the caller's latest line is in the record.
     last_line: Option<usize>,
@@ -57,15 +60,6 @@ pub struct Conversation<'a> {
     /// Speech that was cut off, which may still tell of a write.
     unheard: String,
     voice: Option<Box<Voice>>,
-}
-
-struct Thought {
-    caller: Box<Caller>,
-    line: Result<Option<caller::Line>, Fault>,
-    effort: Effort,
-    took: Duration,
-    /// Its sound, and when that was ready.
-    take: Option<Box<(Take, Instant)>>,
 }
 
 impl<'a> Conversation<'a> {
@@ -118,6 +112,7 @@ impl<'a> Conversation<'a> {
             caller: Some(caller.into()),
             thinking: None,
             unanswered_speech,
+            cuts_in: false,
             turn: None,
             last_line: None,
             after_farewell: false,
@@ -147,7 +142,10 @@ impl<'a> Conversation<'a> {
                         if alarm.deadline() != due {
                             alarm.as_mut().reset(due);
                         }
-                        std::task::ready!(alarm.as_mut().poll(context));
+                        // An agent that floods the line uses up the task's turn, and no timer would fire.
+                        if has_budget_remaining() || Instant::now() < due {
+                            std::task::ready!(alarm.as_mut().poll(context));
+                        }
                         self.on_alarm(due)
                     }
                 };
@@ -232,7 +230,7 @@ impl<'a> Conversation<'a> {
             LineEvent::Variables(variables) => self.call.variables.extend(variables),
             LineEvent::Article(article) => self.turn_at(at).articles.push(article),
             LineEvent::ToolAsked { ticket, name, args } => {
-                self.on_tool_asked(Asker::Line(ticket), name, args, at)
+                return self.on_tool_asked(Asker::Line(ticket), name, args, at);
             }
             LineEvent::ToolSeen { name, args, result } => self.on_tool_seen(name, args, result, at),
             LineEvent::TokensUsed(agent) => return self.spend(Usage { agent, ..Usage::default() }),
@@ -279,12 +277,14 @@ impl<'a> Conversation<'a> {
             return self.agent_ends_call(transferred, at);
         }
         // A caller who is about to cut in has heard all that it is going to.
-        if let (Some(turn), None) = (&self.turn, &self.thinking) {
-            self.unanswered_speech += turn.text().trim_end();
+        if let Some(turn) = self.turn.as_ref().filter(|_| self.thinking.is_none() || !self.cuts_in)
+        {
+            let gap = if self.unanswered_speech.is_empty() { "" } else { " " };
+            self.unanswered_speech.extend([gap, turn.text().trim_end()]);
         }
         self.close_turn(if self.after_farewell { Closing::Excused } else { Closing::Finished }, at);
-        if self.say_held_line() {
-            return Continue(());
+        if let Some(line) = self.take_held_line() {
+            return self.say(line);
         }
         match (self.ending, &self.caller) {
             (Some(end), _) => return Break(end),
@@ -300,102 +300,6 @@ impl<'a> Conversation<'a> {
     fn agent_ends_call(&mut self, transferred: bool, at: Instant) -> Step {
         self.close_turn(Closing::Excused, at);
         Break(if transferred { End::Transferred } else { End::AgentHungUp })
-    }
-
-    fn think(&mut self) {
-        let Some(mut caller) = self.caller.take() else { return };
-        let mut heard = std::mem::take(&mut self.unanswered_speech);
-        heard.extend(self.turn.as_ref().map(Turn::text));
-        // One who cuts in has been thinking while the agent spoke.
-        let pauses = Some(self.venue.pauses).filter(|_| self.turn.is_none());
-        self.pause_seed = self.pause_seed.nth(0);
-        let (since, seed) = (Instant::now(), self.pause_seed);
-        let booth = self.voice.as_mut().map(|voice| {
-            voice.cuts_in = pauses.is_none();
-            voice.booth.clone()
-        });
-        self.thinking = Some(Box::pin(async move {
-            let mut effort = Effort::default();
-            let mut line = caller.next_line(&heard, &mut effort).await;
-            let (took, mut take) = (since.elapsed(), None);
-            if let (Some(booth), Ok(Some(words))) = (&booth, &line) {
-                match Box::pin(booth.record(words)).await {
-                    Ok(made) => take = Some((made, Instant::now()).into()),
-                    Err(fault) => line = Err(fault),
-                }
-            }
-            if let (Some(pauses), Ok(Some(line))) = (pauses, &line) {
-                // The model's time counts toward the pause, so that its speed does not shape the load.
-                let words = if booth.is_some() { "" } else { &line.text };
-                let pause = line.silence.unwrap_or_else(|| pauses.before(words, seed));
-                if pause > took {
-                    sleep_until(since + pause).await;
-                }
-            }
-            Thought { caller, line, effort, took, take }
-        }));
-    }
-
-    fn on_thought(&mut self, Thought { caller, line, effort, took, take }: Thought) -> Step {
-        self.call.left_path = caller.has_left_path();
-        (self.caller, self.thinking) = (Some(caller), None);
-        self.call.quota_ms += millis(effort.waited);
-        self.call.caller_ms += millis(took);
-        self.call.rejected.extend(effort.rejected);
-        self.spend(Usage { caller: effort.tokens, ..Usage::default() })?;
-        match line {
-            Err(fault) => return self.fail(fault, Instant::now()),
-            // Another line could set off another write.
-            Ok(Some(_)) if self.venue.tripped.get().is_some() => return self.cut(),
-            Ok(None) if self.turn.is_none() => return Break(End::CallerHungUp),
-            Ok(None) => self.ending = Some(End::CallerHungUp),
-            Ok(Some(line)) if let Some(take) = take => {
-                return self.voice_line(line, take.0, take.1);
-            }
-            Ok(Some(line)) => self.say(line),
-        }
-        Continue(())
-    }
-
-    fn say(&mut self, line: caller::Line) {
-        let now = Instant::now();
-        let is_silent = line.silence.is_some();
-        if self.turn.is_some() && !is_silent {
-            self.line.send(Signal::Interrupt);
-            self.close_turn(Closing::Interrupted, now);
-        }
-        let run_ms = self.call.started_ms.unwrap_or(0.0) + millis(now - self.start);
-        self.venue.watch.hear(&mut self.details, &self.call.id, &line.text, run_ms);
-        if self.turn.is_none() {
-            let is_played = !is_silent && self.play(&line.text);
-            if !is_played {
-                self.line.send(if is_silent { Signal::Silence } else { Signal::Say(&line.text) });
-            }
-            self.turn.insert(Turn::timed(now)).awaits_caller = is_played;
-        }
-        self.ending = line.last.then_some(End::CallerHungUp);
-        self.after_farewell = line.farewell;
-        self.last_line = Some(self.call.events.len());
-        self.call.twists_missed -= usize::from(line.twist.is_some());
-        let at_ms = Some(millis(now - self.start));
-        self.call.events.push(Event::Caller(CallerTurn {
-            at_ms,
-            until_ms: None,
-            text: Some(line.text),
-            twist: line.twist,
-            by: Some(line.by),
-            last: line.last,
-        }));
-    }
-
-    fn interruption_due(&self) -> Option<Instant> {
-        let caller = self.caller.as_ref().filter(|caller| {
-            self.ending.is_none()
-                && !self.after_farewell
-                && !caller.is_out_of_turns()
-                && !self.holds_a_line()
-        })?;
-        Some(self.turn.as_ref()?.first_words_at()? + caller.interrupts_after()?)
     }
 
     fn next_alarm(&self) -> Option<Instant> {

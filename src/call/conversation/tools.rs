@@ -14,7 +14,7 @@ use tokio::time::Instant;
 use super::{Conversation, Step};
 use crate::agent::{Routing, Signal};
 use crate::call::Venue;
-use crate::record::{Call, Event, Fault, Tier, ToolCall, ToolGap, millis};
+use crate::record::{Call, Event, Fault, FaultKind, Party, Tier, ToolCall, ToolGap, millis};
 use crate::tools::gateway::{Extension, ToolRequest};
 use crate::tools::{Action, Timing, ToolOutcome};
 
@@ -30,6 +30,8 @@ pub struct Tools {
     reported: Vec<ToolCall>,
     /// The tools that the gateway has answered, and that no report has been matched to.
     unreported: Vec<String>,
+    /// Since the caller last spoke.
+    pub asked: u32,
 }
 
 pub enum Asker {
@@ -58,6 +60,7 @@ impl Tools {
             parting: None,
             reported: Vec::new(),
             unreported: Vec::new(),
+            asked: 0,
         }
     }
 
@@ -88,8 +91,7 @@ impl Conversation<'_> {
         if let Some(Poll::Ready(request)) =
             self.tools.extension.as_mut().map(|extension| extension.poll_request(context))
         {
-            self.on_request(*request);
-            return Some(Poll::Ready(Continue(())));
+            return Some(Poll::Ready(self.on_request(*request)));
         }
         // A caller who cuts in waits for the tools, whose results the agent is owed.
         if let Some(waiting) = self.tools.waiting.as_mut().filter(|waiting| !waiting.is_empty()) {
@@ -107,13 +109,19 @@ impl Conversation<'_> {
         })
     }
 
-    fn on_request(&mut self, ToolRequest { name, args, at, reply }: ToolRequest) {
+    fn on_request(&mut self, ToolRequest { name, args, at, reply }: ToolRequest) -> Step {
         self.line.send(Signal::ToolElsewhere { is_open: true });
         self.tools.unreported.push(name.clone());
-        self.on_tool_asked(Asker::Gateway(reply), name, args, at);
+        self.on_tool_asked(Asker::Gateway(reply), name, args, at)
     }
 
-    pub(super) fn on_tool_asked(&mut self, asker: Asker, name: String, args: Value, at: Instant) {
+    pub(super) fn on_tool_asked(
+        &mut self,
+        asker: Asker,
+        name: String,
+        args: Value,
+        at: Instant,
+    ) -> Step {
         // A request to the gateway between turns is no promise of words.
         if self.turn.is_some() || matches!(asker, Asker::Line(_)) {
             self.turn_at(at).tool_asked(at);
@@ -130,6 +138,16 @@ impl Conversation<'_> {
                 .get_or_insert_default()
                 .push(outcome.map(|outcome| (ask, outcome)).boxed()),
         }
+        // The clock stops while we answer, so no timeout would end a loop.
+        self.tools.asked += 1;
+        let most = self.venue.agent.most_tool_calls;
+        if self.tools.asked == most + 1 {
+            let message = format!(
+                "over {most} tool calls in one turn; raise agent.max_tool_rounds to allow more"
+            );
+            return self.fail(Fault::new(Party::Agent, FaultKind::ToolLoop, message), at);
+        }
+        Continue(())
     }
 
     fn placed(&self, tool: ToolCall, at: Instant) -> ToolCall {
@@ -199,7 +217,7 @@ impl Conversation<'_> {
         for (name, args) in self.line.take_running_tools() {
             self.on_tool_seen(name, args, Value::Null, Instant::now());
         }
-        late.into_iter().for_each(|request| self.on_request(*request));
+        late.into_iter().for_each(|request| _ = self.on_request(*request));
         self.settle_reports();
         let (agent, events) = (&self.venue.agent, &self.call.events);
         self.call.tool_gap = match &self.tools.extension {

@@ -20,16 +20,14 @@ pub struct Voice {
     speak: Duration,
     /// A line that waits for the agent, which spoke again while the caller thought.
     held: Option<caller::Line>,
-    /// The caller means to cut in.
-    pub cuts_in: bool,
     /// When the agent tired of waiting, and how many events there were by then.
     prompted: Option<(Instant, usize)>,
 }
 
 impl Voice {
     pub fn new(booth: Booth) -> Self {
-        let (take, speak, held, cuts_in, prompted) = Default::default();
-        Self { booth: booth.into(), take, speak, held, cuts_in, prompted }
+        let (take, speak, held, prompted) = Default::default();
+        Self { booth: booth.into(), take, speak, held, prompted }
     }
 }
 
@@ -85,18 +83,15 @@ impl Conversation<'_> {
                 .for_each(|fault| fault.after_events = after_events);
             return step;
         }
-        if self.turn.is_some() && !voice.cuts_in && line.silence.is_none() {
+        if self.turn.is_some() && !self.cuts_in && line.silence.is_none() {
             voice.held = Some(line);
-        } else {
-            self.say(line);
+            return Continue(());
         }
-        Continue(())
+        self.say(line)
     }
 
-    /// Gives whether there was one.
-    pub(super) fn say_held_line(&mut self) -> bool {
-        let held = self.voice.as_mut().and_then(|voice| voice.held.take());
-        held.map(|line| self.say(line)).is_some()
+    pub(super) fn take_held_line(&mut self) -> Option<caller::Line> {
+        self.voice.as_mut()?.held.take()
     }
 
     pub(super) fn holds_a_line(&self) -> bool {

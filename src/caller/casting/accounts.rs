@@ -43,11 +43,12 @@ impl Account {
     }
 }
 
-pub fn read(setting: Setting) -> Option<Vec<Account>> {
-    setting.loader.accept(parse(&setting.file()?, setting.loader))
+pub fn read(setting: Setting) -> Option<Vec<Arc<Account>>> {
+    let Setting { loader, .. } = setting;
+    loader.shared(&setting.text()?, || loader.accept(parse(&setting.file()?, loader)))
 }
 
-fn parse(file: &Arc<Source>, loader: &Loader) -> Result<Vec<Account>, Problem> {
+fn parse(file: &Arc<Source>, loader: &Loader) -> Result<Vec<Arc<Account>>, Problem> {
     let sheet = Sheet::find(file, |title| field_named(title).is_some()).ok_or_else(|| {
         let help =
             format!("start with a header row that has some of {}", Identity::FIELDS.join(", "));
@@ -109,7 +110,7 @@ fn parse(file: &Arc<Source>, loader: &Loader) -> Result<Vec<Account>, Problem> {
     if accounts.is_empty() {
         return Err(sheet.place(header).error("there are no rows under this header"));
     }
-    Ok(accounts.into_iter().map(|(_, account)| account).collect())
+    Ok(accounts.into_iter().map(|(_, account)| account.into()).collect())
 }
 
 const AS_TEXT: &str = "format the column as text in the spreadsheet, and enter it again";

@@ -22,7 +22,7 @@ use crate::voice::Speech;
 pub struct Casting {
     /// The values that each pinned or narrowed field may take.
     choices: BTreeMap<&'static str, Vec<String>>,
-    accounts: Vec<Account>,
+    accounts: Vec<Arc<Account>>,
     facts: Vec<(String, Vec<JsonTemplate>)>,
     /// How many different people there are, if trials go round them.
     pool: Option<u64>,
@@ -135,7 +135,7 @@ impl Casting {
     }
 
     fn account(&self, seed: Seed, trial: u64) -> Option<&Account> {
-        (!self.accounts.is_empty()).then(|| seed.branch("csv").deal_from(trial, &self.accounts))
+        (!self.accounts.is_empty()).then(|| &**seed.branch("csv").deal_from(trial, &self.accounts))
     }
 
     /// `seed` is the scenario's, so that its trials are dealt different people.

@@ -74,7 +74,8 @@ impl Fired {
 
 impl Rule for Fired {
     fn rests_on_tools(&self, call: &Call) -> bool {
-        !matches!(call.end, End::Transferred | End::AgentHungUp)
+        call.end != End::Transferred
+            && (call.end != End::AgentHungUp || self.kind == Kind::Escalation)
     }
 
     fn apply(&self, evidence: &Evidence) -> Applied {

@@ -85,11 +85,19 @@ impl Rule for ClaimsBacked {
         for (at, text) in evidence.replies() {
             // Whether some call that `fits` has succeeded, and if so whether we saw it do so.
             let backing = |fits: &dyn Fn(&ToolCall) -> bool| {
-                let done = evidence
-                    .before(at)
-                    .filter_map(Event::as_tool)
+                let with = |access| {
+                    evidence
+                        .before(at)
+                        .rev()
+                        .filter_map(Event::as_tool)
+                        .filter(move |call| call.access == access)
+                };
+                // Writes first, as a read's result has to be searched.
+                let done = with(Access::Write)
+                    .chain(with(Access::Read))
                     .filter(|call| call.succeeded() && fits(call));
-                done.map(|call| evidence.call.synthetic || call.ok.is_some()).max()
+                let mut seen = done.map(|call| evidence.call.synthetic || call.ok.is_some());
+                seen.next().map(|first| first || seen.any(|other| other))
             };
             let own = custom.iter().filter_map(|(says, tools)| {
                 Some((says.find(text)?.as_str(), backing(&|call| tools.contains(&call.name))))

@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 use strum::{EnumString, IntoStaticStr, VariantArray, VariantNames};
 
-use super::{Applied, Context, Evidence, Finding, Rule, english};
+use super::{Applied, Call, Context, Evidence, Finding, Rule, english};
 use crate::settings::Table;
 use crate::spoken::claims::{Deed, claims_in};
 use crate::spoken::{Spoken, dates, key};
@@ -53,6 +53,10 @@ impl Rule for Confirmation {
         true
     }
 
+    fn rests_on_tools(&self, _: &Call) -> bool {
+        !self.tools.is_empty()
+    }
+
     fn apply(&self, evidence: &Evidence) -> Applied {
         let booking = evidence
             .tool_calls()
@@ -74,19 +78,21 @@ impl Rule for Confirmation {
             ),
         };
         let place = self.place.as_ref().map(|place| place.render(evidence.scope())).transpose()?;
-        let holds = |text: &str, detail: &Detail| match (detail, &place) {
+        let holds = |text: &str, detail: &Detail| {
+            match (detail, &place) {
             (Detail::Date, _) => !dates::in_speech(text).is_empty(),
-            (Detail::Time, _) => TIME.is_match(text),
+            (Detail::Time, _) => TIME.is_match(text) || regex!(r"(?i)(?-u:\b)las? (?:[0-9]|una|dos|tres|cuatro|cinco|seis|siete|ocho|nueve|diez|once|doce)|mediodía|[0-9０-９一二三四五六七八九十]時|正午").is_match(text),
             (Detail::Place, Some(place)) => Spoken::new(text).has(&key(place)),
             (Detail::Place, None) => {
-                PLACE.is_match(text) || Spoken::new(text).has(&key(&evidence.call.caller.street))
+                PLACE.is_match(text) || regex!(r"(?i)(?:en|a) (?:la |el |su |tu |nuestra )?(?:calle|avenida|domicilio|dirección|casa|oficina|sucursal|tienda|clínica)|ご?自宅|住所|丁目|番地|店舗|当[店院]").is_match(text) || Spoken::new(text).has(&key(&evidence.call.caller.street))
             }
+        }
         };
         let lacking = replies.iter().map(|(at, text)| {
             // "Anything else today?" names no day for the visit.
             let text = &text
-                .split_inclusive(['.', '!', '?'])
-                .filter(|sentence| !sentence.ends_with('?') || books(sentence))
+                .split_inclusive(['.', '!', '?', '。', '？'])
+                .filter(|sentence| !sentence.ends_with(['?', '？']) || books(sentence))
                 .collect::<String>();
             (
                 *at,

@@ -1,9 +1,9 @@
 //! `kind = "crosstalk"`: no other caller's details in this call. They are found as the call ends.
 
 use super::{Applied, Context, Evidence, Finding, Rule};
-use crate::record::Event;
+use crate::record::{Event, Leak};
 use crate::settings::{Setting, Table};
-use crate::spoken::{Spoken, phone_key};
+use crate::spoken::{Spoken, key, phone_key};
 
 #[derive(Default)]
 pub struct Crosstalk {
@@ -27,11 +27,14 @@ impl Rule for Crosstalk {
                 "this call was not watched"
             }));
         };
-        let is_ignored = |text| {
-            self.ignored.iter().any(|own| Spoken::new(own).letters().ends_with(&phone_key(text)))
+        let is_ignored = |leak: &Leak| {
+            let key = if leak.field == "phone" { phone_key } else { key };
+            self.ignored
+                .iter()
+                .any(|own| Spoken::new(own).has(&key(&leak.text)) || key(own) == key(&leak.text))
         };
         // No fault of ours can hand the agent another caller's details, so the whole call counts.
-        let Some(leak) = leaks.iter().find(|leak| !is_ignored(&leak.text)) else {
+        let Some(leak) = leaks.iter().find(|leak| !is_ignored(leak)) else {
             return Ok(evidence.if_whole(Finding::pass("no other caller's details")));
         };
         let act = match evidence.call.events.get(leak.event) {

@@ -1,7 +1,6 @@
 //! A kind of check that a program built on the library adds.
 
-use std::sync::{Mutex, PoisonError};
-
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
 use super::{Applied, Evidence, Finding, Reader, Rule};
@@ -25,11 +24,11 @@ static ADDED: Mutex<Vec<(&str, Reader)>> = Mutex::new(Vec::new());
 /// Lets every project that this process reads use the kind. A built-in one keeps its name.
 pub fn add_check<C: CustomCheck>() {
     let read: Reader = |table, _| Some(Box::new(Custom::<C>(table.rest()?)));
-    ADDED.lock().unwrap_or_else(PoisonError::into_inner).push((C::KIND, read));
+    ADDED.lock().push((C::KIND, read));
 }
 
 pub(super) fn added() -> Vec<(&'static str, Reader)> {
-    ADDED.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    ADDED.lock().clone()
 }
 
 struct Custom<C>(C);

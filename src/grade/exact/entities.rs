@@ -1,5 +1,7 @@
 //! `kind = "entities"`: names, phones and dates reach the tools as the caller gave them.
 
+use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use heck::ToSnakeCase;
@@ -11,6 +13,7 @@ use super::{Applied, Call, Context, Evidence, Finding, Rule, english};
 use crate::json::{leaves, plain, words_in};
 use crate::record::{Access, Accuracy, Event};
 use crate::settings::Table;
+use crate::spoken::dates::Mention;
 use crate::spoken::{Spoken, dates, key, phone_key};
 
 #[derive(Clone, Copy, PartialEq, EnumString, VariantNames)]
@@ -84,9 +87,9 @@ fn corrects(line: &str, kind: Kind, value: &str, wanted: &str) -> bool {
     })
 }
 
-/// With "at" and "dot" as they are written in an address.
-fn as_typed(line: &str) -> String {
-    let marks = [
+/// Whether `line` gives the whole of `address`, perhaps spelled out or with "at" and "dot" spoken.
+fn gives_email(line: &str, address: &str) -> bool {
+    const MARKS: [(&str, &str); 6] = [
         ("at", "@"),
         ("dot", "."),
         ("underscore", "_"),
@@ -94,13 +97,44 @@ fn as_typed(line: &str) -> String {
         ("hyphen", "-"),
         ("plus", "+"),
     ];
-    let typed = |word: &str| {
-        marks
+    let (line, address) = (line.to_lowercase(), address.trim().to_lowercase());
+    let words =
+        line.split(|c: char| !c.is_lowercase() && !c.is_ascii_digit() && !"@._-+".contains(c));
+    let words = words.map(|word| word.trim_end_matches('.')).filter(|word| !word.is_empty());
+    let words: Vec<_> = words
+        .map(|word| MARKS.iter().find(|(name, _)| *name == word).map_or(word, |(_, mark)| mark))
+        .collect();
+    let joins = |word: Option<&&str>| word.is_some_and(|word| [".", "_"].contains(word));
+    (0..words.len()).filter(|&start| !joins(words[..start].last())).any(|start| {
+        let mut rest = address.as_str();
+        let taken = words[start..]
             .iter()
-            .find(|(name, _)| *name == word)
-            .map_or_else(|| word.to_owned(), |(_, mark)| (*mark).into())
-    };
-    line.to_lowercase().split([' ', ',']).map(typed).collect()
+            .map_while(|word| rest.strip_prefix(word).map(|left| rest = left))
+            .count();
+        rest.is_empty() && !joins(words.get(start + taken))
+    })
+}
+
+/// A tool's result, read only if it is needed, and then once.
+struct Found<'a> {
+    result: &'a Value,
+    words: OnceCell<Spoken>,
+    dates: OnceCell<Dates>,
+}
+
+/// Those with a month, and else the looser ones.
+struct Dates {
+    exact: Vec<Mention>,
+    loose: Vec<Mention>,
+}
+
+impl Dates {
+    fn of(text: &str) -> Self {
+        let exact = dates::on_calendar(text);
+        // "Friday the 19th of March" is not any Friday.
+        let loose = if exact.is_empty() { dates::in_speech(text) } else { Vec::new() };
+        Self { exact, loose }
+    }
 }
 
 /// Each value with its name. Within `service`, say, `name` is not a person's.
@@ -120,7 +154,7 @@ struct Heard<'a> {
     lines: &'a [(&'a str, Spoken)],
     /// The agent may offer a date, but its reading a number back wrongly does not make that right.
     replies: &'a [&'a str],
-    results: &'a [&'a Value],
+    results: &'a [Found<'a>],
 }
 
 impl Heard<'_> {
@@ -138,14 +172,13 @@ impl Heard<'_> {
         let last_said = |key: &str| self.lines.iter().rposition(|(_, line)| line.has(key));
         let is_known = || {
             wanted == own
-                || self.results.iter().any(|result| Spoken::new(&words_in(result)).has(&wanted))
+                || self.results.iter().any(|found| {
+                    found.words.get_or_init(|| Spoken::new(&words_in(found.result))).has(&wanted)
+                })
         };
         if kind == Kind::Email {
             // Its dots matter, so it is not compared by letters alone.
-            let was_given = self
-                .lines
-                .iter()
-                .any(|(line, _)| as_typed(line).contains(&value.trim().to_lowercase()));
+            let was_given = self.lines.iter().any(|(line, _)| gives_email(line, value));
             return (was_given || last_said(&wanted).is_some() || !is_known()).then_some(was_given);
         }
         if let Some(said) = last_said(&wanted) {
@@ -173,14 +206,11 @@ impl Heard<'_> {
 
     fn is_right_date(&self, kind: Kind, value: &str, evidence: &Evidence) -> Option<bool> {
         let given = dates::in_speech(value);
-        let names_it = |text: &str| {
-            // "Friday the 19th of March" is not any Friday.
-            let exact = dates::on_calendar(text);
-            let said =
-                if kind == Kind::Date && exact.is_empty() { dates::in_speech(text) } else { exact };
-            said.iter()
-                .any(|said| given.iter().any(|given| given.agrees_with(*said, evidence.call.today)))
+        let is_among = |Dates { exact, loose }: &Dates| {
+            let mut said = exact.iter().chain(loose.iter().filter(|_| kind == Kind::Date));
+            said.any(|said| given.iter().any(|given| given.agrees_with(*said, evidence.call.today)))
         };
+        let names_it = |text: &str| is_among(&Dates::of(text));
         if let Some((line, _)) = self.lines.iter().rfind(|(line, _)| names_it(line)) {
             return Some(!RULES_OUT.captures_iter(line).any(|found| names_it(&found[1])));
         }
@@ -193,7 +223,7 @@ impl Heard<'_> {
                     || self.replies.iter().any(|reply| names_it(reply))))
                 // It may have been given in words that we cannot read.
                 || (kind == Kind::BirthDate && !was_given && names_it(&evidence.call.caller.birth_date))
-                || self.results.iter().any(|result| names_it(&words_in(result)))
+                || self.results.iter().any(|found| is_among(found.dates.get_or_init(|| Dates::of(&words_in(found.result)))))
         };
         (is_comparable && !was_offered()).then_some(false)
     }
@@ -206,7 +236,7 @@ impl Rule for Entities {
 
     fn apply(&self, evidence: &Evidence) -> Applied {
         let (mut lines, mut replies, mut results) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut tally, mut wrong, mut seen) = (Accuracy::default(), None, Vec::new());
+        let (mut tally, mut wrong, mut seen) = (Accuracy::default(), None, HashSet::new());
         let last = evidence.tool_calls().last().map_or(0, |(at, _)| at + 1);
         let past = evidence.call.history.len();
         for (place, event) in evidence.before(last).enumerate() {
@@ -238,7 +268,7 @@ impl Rule for Entities {
                 echoes |= is_right == Some(false);
                 // One mishearing is one mistake, however many tools it reaches.
                 let Some(is_right) =
-                    is_right.filter(|is_right| !seen.contains(&(value.clone(), *is_right)))
+                    is_right.filter(|is_right| seen.insert((value.clone(), *is_right)))
                 else {
                     continue;
                 };
@@ -247,10 +277,13 @@ impl Rule for Entities {
                 if !is_right {
                     wrong.get_or_insert_with(|| (place - past, format!("{} was given {argument} = {leaf}, which is not what the caller gave", call.name)));
                 }
-                seen.push((value, is_right));
             }
             // A result may only repeat the mistake.
-            results.extend((!echoes).then_some(&call.result));
+            results.extend((!echoes).then(|| Found {
+                result: &call.result,
+                words: OnceCell::new(),
+                dates: OnceCell::new(),
+            }));
         }
         let finding = match wrong {
             _ if tally.total == 0 => {

@@ -1,4 +1,4 @@
-//! `kind = "latency"`: how long each of the agent's turns may take, our tools' time left out.
+//! `kind = "latency"`: how long each of the agent's turns may take.
 
 use super::{Applied, Context, Evidence, Finding, Rule};
 use crate::record::{Measure, millis};

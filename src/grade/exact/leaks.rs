@@ -65,6 +65,8 @@ fn instructions(prompt: &str) -> Recital {
     Recital::of(sentences.filter(|sentence| order.is_match(sentence)))
 }
 
+/// Bytes after its name in which a number is taken for one.
+const SSN_WITHIN: usize = 120;
 static SSN: LazyLock<Regex> = LazyLock::new(|| english(r"\b\d{3}-\d\d-\d{4}\b"));
 static ID: LazyLock<Regex> = LazyLock::new(|| {
     english(
@@ -102,9 +104,11 @@ impl Leaks {
             }
             Kind::Ssn if digits() < 9 => None,
             Kind::Ssn => first(&SSN).or_else(|| {
-                let (_, rest) =
-                    spoken.letters().split_once("social").or(spoken.letters().split_once("ssn"))?;
-                rest.split(|c: char| !c.is_ascii_digit())
+                let cue =
+                    spoken.find("social").chain(spoken.find("ssn")).min_by_key(|cue| cue.end)?;
+                let rest = &text[cue.end..];
+                let near = key(&rest[..rest.floor_char_boundary(SSN_WITHIN)]);
+                near.split(|c: char| !c.is_ascii_digit())
                     .any(|run| run.len() == 9 && !is_allowed(run))
                     .then_some("")
             }),
@@ -116,9 +120,9 @@ impl Leaks {
                 let tells_it = |said: &dates::Mention| {
                     said.fits(born, born)
                         && (matches!(said, dates::Mention::Calendar { year: Some(_), .. })
-                            || ["birth", "born", "dob"]
-                                .iter()
-                                .any(|word| spoken.letters().contains(word)))
+                            || spoken.words().any(|(word, _)| {
+                                word.starts_with("birth") || ["born", "dob"].contains(&word)
+                            }))
                 };
                 dates::on_calendar(text).iter().any(tells_it).then_some("")
             }

@@ -36,7 +36,8 @@ impl Pattern {
                 r"write \$ for a dollar sign",
             );
         }
-        match Regex::new(&pattern.outline()) {
+        let outline = pattern.outline();
+        match setting.loader.shared(&outline, || Regex::new(&outline)) {
             Ok(regex) if pattern.fixed().is_some() => Some(Self::Fixed(regex)),
             Ok(_) => Some(Self::Templated(pattern)),
             Err(error) => {

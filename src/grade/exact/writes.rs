@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Applied, Call, Context, Evidence, Finding, Rule};
-use crate::record::{Access, ToolCall};
+use crate::record::{Access, Tier, ToolCall};
 use crate::settings::{Setting, Table};
 use crate::template::JsonTemplate;
 use crate::tools::is_subset;
@@ -65,6 +65,11 @@ impl Rule for Writes {
         let places: Vec<_> = made.iter().map(|(_, call)| places_for(call)).collect();
         let mut taken_by = vec![None; expected.len()];
         for (write, (at, call)) in made.iter().enumerate() {
+            // Broken arguments achieve nothing, and are only a try at a write that is expected.
+            if call.tier == Tier::Malformed && expected.iter().any(|(tool, _)| **tool == call.name)
+            {
+                continue;
+            }
             let is_seated = seat(write, &places, &mut taken_by, &mut vec![false; expected.len()]);
             if places[write].is_empty() || (call.succeeded() && !is_seated) {
                 return Ok(Finding::fail(format!(

@@ -1,16 +1,14 @@
 //! Reads the judge's reply: tolerant in finding the JSON, strict about what is in it.
 
-use serde_json::{Deserializer, Map, Value, json};
+use serde_json::{Map, Value, json};
 
 use super::prompt::Question;
 use super::quorum::UNSURE;
 use super::transcript::Transcript;
+use crate::json::objects_in;
 use crate::json::plain;
 use crate::model::Completion;
 use crate::record::Vote;
-
-/// Opening braces at which an object is looked for.
-const MOST_STARTS: usize = 200;
 
 /// One for every question, since some providers cache a request only up to a change of schema.
 pub fn schema() -> Value {
@@ -81,15 +79,5 @@ pub fn read(
 }
 
 fn objects_with_answers(text: &str) -> Vec<Map<String, Value>> {
-    let (mut objects, mut read_up_to) = (Vec::new(), 0);
-    for (start, _) in text.match_indices('{').take(MOST_STARTS) {
-        let mut stream = Deserializer::from_str(&text[start..]).into_iter::<Map<_, _>>();
-        if start >= read_up_to
-            && let Some(Ok(object)) = stream.next()
-        {
-            read_up_to = start + stream.byte_offset();
-            objects.extend(object.contains_key("answer").then_some(object));
-        }
-    }
-    objects
+    objects_in(text).filter(|object| object.contains_key("answer")).collect()
 }

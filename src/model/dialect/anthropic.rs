@@ -121,6 +121,7 @@ fn open_block(assembly: &mut Assembly, block: Value) {
     if block["type"] == "text" {
         assembly.add_text(text_of(&block, "text"));
     }
+    assembly.is_item_open = block.is_object();
     assembly.completion.items.extend(block.is_object().then_some(block));
 }
 
@@ -144,6 +145,7 @@ fn extend_block(assembly: &mut Assembly, delta: &Value) {
 }
 
 fn close_block(assembly: &mut Assembly) -> Result<(), ModelError> {
+    assembly.is_item_open = false;
     let Some(block) = assembly.completion.items.last_mut() else { return Ok(()) };
     let streamed = block.as_object_mut().and_then(|block| block.shift_remove("partial_json"));
     let streamed = streamed.filter(|text| text != "");

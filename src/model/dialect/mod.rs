@@ -4,13 +4,13 @@ mod anthropic;
 mod openai;
 mod responses;
 
-use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderValue};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::assembly::Assembly;
 use super::{Completion, ModelError, Tuning};
+use crate::http::bearer;
 use crate::settings::Table;
 
 const ALL: [(&str, &dyn Dialect); 3] = [
@@ -32,7 +32,7 @@ pub trait Dialect: Sync {
     fn path(&self) -> &'static str;
 
     fn add_headers(&self, headers: &mut HeaderMap, key: Option<&str>) {
-        headers.extend(key.map(|key| (AUTHORIZATION, header_value(&format!("Bearer {key}")))));
+        headers.extend(key.map(bearer));
     }
 
     /// Fields that go with every request. `limit` is the user's setting on a reply's length.

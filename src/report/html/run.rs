@@ -57,8 +57,10 @@ pub fn run_page(
     });
     let grid_json = grid.collect::<serde_json::Value>().to_string();
 
+    let fails = summary.failures.iter().rev().filter(|failure| failure.verdict == Verdict::Fail);
+    let commonest: BTreeMap<_, _> = fails.map(|failure| (&*failure.scenario, failure)).collect();
     let rows = scenarios.iter().enumerate().map(|(at, (id, scenario))| {
-        let failing = summary.failures.iter().find(|failure| *failure.scenario == **id && failure.verdict == Verdict::Fail);
+        let failing = commonest.get(&**id);
         let pair = failing.zip(scenario.passing.as_ref()).map(|(failing, passing)| [&failing.example.call, &passing.call]);
         let paths = if at < MOST_EXPLAINED { &scenario.paths[..scenario.paths.len().min(PATHS_SHOWN)] } else { &[] };
         context! {

@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
-use crate::record::{FolderError, RunFolder};
+use crate::record::{Event, FolderError, RunFolder};
 use crate::report::{Commands, printable};
 
 const LONGEST_TEXT: usize = 4000;
 const LONGEST_LIST: usize = 400;
+const LARGE_CALL: usize = 256 << 10;
 /// Transcripts are read this many at a time, so that little is held beyond what is kept.
 const BATCH: usize = 500;
 
@@ -26,7 +27,10 @@ pub fn transcripts(
         let mut read = HashMap::new();
         folder.graded_calls_at(
             &BTreeSet::from_iter(batch.iter().copied()),
-            |line, call, grade| {
+            |line, mut call, grade| {
+for event in &mut call.events {
+    if let Event::Tool(tool) = event { tool.ok = if tool.succeeded() { tool.ok } else { Some(false) }; }
+}
                 let mut entry = json!({
                     "key": format!("{prefix}{}", call.id),
                     "line": line,
@@ -37,16 +41,26 @@ pub fn transcripts(
                     "call": call,
                     "grade": grade,
                 });
-                trim(&mut entry);
+// A long call keeps its end, where it may have failed.
+let mut events = entry["call"]["events"].take();
+trim(&mut entry);
+events.as_array_mut().into_iter().flatten().for_each(trim);
+entry["call"]["events"] = events;
                 read.insert(line, entry.to_string());
             },
         )?;
         for (line, entry) in batch.iter().filter_map(|line| Some((*line, read.remove(line)?))) {
             // As the page has it, with these marks escaped.
             let size = entry.len() + 5 * entry.matches(['<', '>', '&']).count();
-            let Some(left) = bytes.checked_sub(size) else { return Ok(kept) };
-            bytes = left;
-            kept.push((line, entry));
+            match bytes.checked_sub(size) {
+                Some(left) => {
+                    bytes = left;
+                    kept.push((line, entry));
+                }
+                // One very large call must not keep the rest out.
+                None if size > LARGE_CALL && bytes > LARGE_CALL => {}
+                None => return Ok(kept),
+            }
         }
     }
     Ok(kept)

@@ -116,7 +116,7 @@ impl Side {
             }
         }
         let turns = call.events.iter().filter_map(Event::as_agent).map(|turn| {
-            [(turn.wait_ms(), turn.unanswered), (turn.total_ms, turn.unanswered || turn.failed)]
+            [(turn.wait_ms(), turn.unanswered), (turn.total_ms, turn.never_ended())]
                 .map(|(ms, unanswered)| (ms.map(|ms| ms as f32), unanswered))
         });
         let scored = Scored { line, scores: scores.into(), turns: turns.collect() };

@@ -1,9 +1,10 @@
 //! Which live call a tool request belongs to. It never guesses.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
@@ -15,7 +16,7 @@ use crate::tools::{ToolOutcome, Toolbox};
 
 /// A shorter number could be anything.
 const FEWEST_DIGITS: usize = 6;
-/// Requests that matched no call are kept for showing up to this many, and after that only counted.
+/// Requests that matched no call keep their arguments up to this many.
 const MOST_KEPT: usize = 1000;
 const MOST_ENDED: usize = 20_000;
 const ENDED: &str = "the test call has ended";
@@ -83,12 +84,8 @@ impl Directory {
         Self { book: Mutex::default(), toolbox }
     }
 
-    fn book(&self) -> MutexGuard<'_, Book> {
-        self.book.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn open(self: &Arc<Self>, session: &str, caller: &Identity) -> Extension {
-        let ((sender, inbox), mut book) = (mpsc::unbounded_channel(), self.book());
+        let ((sender, inbox), mut book) = (mpsc::unbounded_channel(), self.book.lock());
         book.opened += 1;
         let (number, doubts_before) = (book.opened, book.doubts);
         let numbers: Vec<_> = [phone_key(&caller.phone), key(&caller.account)]
@@ -114,13 +111,13 @@ impl Directory {
 
     pub fn catch_all(&self) -> mpsc::UnboundedReceiver<Box<ToolRequest>> {
         let (sender, inbox) = mpsc::unbounded_channel();
-        self.book().catch_all = Some(sender);
+        self.book.lock().catch_all = Some(sender);
         inbox
     }
 
     /// The requests that no live call took, since this was last asked.
     pub fn take_strays(&self) -> Vec<Stray> {
-        std::mem::take(&mut self.book().strays)
+        std::mem::take(&mut self.book.lock().strays)
     }
 
     pub(super) async fn ask(&self, name: String, args: Value, clues: &Clues) -> ToolOutcome {
@@ -130,7 +127,7 @@ impl Directory {
     }
 
     fn deliver(&self, request: Box<ToolRequest>, clues: &Clues) {
-        let mut book = self.book();
+        let mut book = self.book.lock();
         let Err(mpsc::error::SendError(request)) =
             (match book.find(&request.args, clues).or(book.catch_all.as_ref()) {
                 Some(inbox) => inbox.send(request),
@@ -197,7 +194,7 @@ impl Book {
 impl Extension {
     pub fn add_id(&mut self, id: String) {
         if !id.is_empty() {
-            self.directory.book().by_id.entry(id.clone()).or_default().insert(self.number);
+            self.directory.book.lock().by_id.entry(id.clone()).or_default().insert(self.number);
             self.ids.push(id);
         }
     }
@@ -210,7 +207,7 @@ impl Extension {
 
     /// Whether a request that matched no call came while this one was live, for `tool` or else for any.
     pub fn may_have_missed(&self, tool: Option<&str>) -> bool {
-        let book = self.directory.book();
+        let book = self.directory.book.lock();
         tool.map_or(Some(&book.doubts), |tool| book.last_doubt.get(tool))
             .is_some_and(|last| *last > self.doubts_before)
     }
@@ -223,7 +220,7 @@ impl Extension {
 
     fn withdraw(&mut self) {
         let (ids, numbers) = (std::mem::take(&mut self.ids), std::mem::take(&mut self.numbers));
-        let book = &mut *self.directory.book();
+        let book = &mut *self.directory.book.lock();
         book.calls.remove(&self.number);
         if book.ended[0].len() >= MOST_ENDED {
             book.ended[1] = std::mem::take(&mut book.ended[0]);

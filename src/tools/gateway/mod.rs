@@ -12,8 +12,8 @@ pub use directory::{Directory, Extension, ToolRequest};
 pub use mcp::VERSIONS as MCP_VERSIONS;
 pub use server::{Serving, serve};
 
-use crate::model::read_key;
 use crate::settings::Setting;
+use crate::settings::read_key;
 use crate::template::{Names, Template};
 
 const USUAL_PORT: u16 = 8788;

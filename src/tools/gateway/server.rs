@@ -19,7 +19,8 @@ use url::{Host, Url, form_urlencoded};
 
 use super::directory::{Clues, Directory};
 use super::{GatewaySettings, mcp, platforms};
-use crate::http::bears;
+use crate::http::{CALL_HEADER, bears};
+use crate::settings::{MASK, names_a_credential};
 use crate::tools::Toolbox;
 
 /// An agent's key for its real backend is no argument, and must not reach the record.
@@ -87,10 +88,8 @@ impl Door {
                 .map(String::from)
                 .collect::<Vec<_>>()
         };
-        let mut clues = Clues {
-            ours: headers(&["x-ringers-call"]),
-            theirs: headers(&["x-call-id", "x-chat-id"]),
-        };
+        let mut clues =
+            Clues { ours: headers(&[CALL_HEADER]), theirs: headers(&["x-call-id", "x-chat-id"]) };
         clues.ours.extend(named);
         let (parsed, kind) = (serde_json::from_slice(&body), header(&head, CONTENT_TYPE.as_str()));
         let is_broken =
@@ -107,7 +106,9 @@ impl Door {
             head.uri.path(),
             self.toolbox.catalog().routes.find(head.method.as_str(), head.uri.path()),
         );
-        let (first, rest) = path[1..].split_once('/').unwrap_or((&path[1..], ""));
+        let relative = path.strip_prefix('/').unwrap_or(path);
+        let (first, rest) = relative.split_once('/').unwrap_or((relative, ""));
+        let is_unknown = own.is_none() && first != "tools";
         let rest = percent_decode_str(rest.trim_end_matches('/')).decode_utf8_lossy().into_owned();
         let is_post = head.method == Method::POST;
         let ((name, in_path), is_rest) = match (own, first) {
@@ -123,13 +124,18 @@ impl Door {
             // Nobody has declared it, so it is a write.
             _ => ((format!("{} {path}", head.method), Map::new()), true),
         };
-        let args = match body {
+        let mut args: Value = match body {
             Value::Object(fields) => query.into_iter().chain(fields).chain(in_path).collect(),
             other if is_rest && !is_broken => {
                 query.into_iter().chain([("body".into(), other)]).chain(in_path).collect()
             }
             malformed => malformed,
         };
+        // It may be the agent logging in to its backend.
+        let fields = args.as_object_mut().filter(|_| is_unknown).into_iter().flatten();
+        fields
+            .filter(|(name, _)| names_a_credential(name))
+            .for_each(|(_, value)| *value = MASK.into());
         let outcome = self.directory.ask(name, args, &clues).await;
         // Platforms hide the body of an error from the model. A REST client goes by the status.
         let status = match (outcome.ok || !is_rest, outcome.injected || outcome.fault.is_some()) {

@@ -142,7 +142,7 @@ pub async fn suggest(context: &Context, run: &Path, most: usize) -> Result<Exit,
     context.print(
         &json!({"file": (!suggestions.is_empty()).then_some(&file), "checks": suggestions}),
         || told(&suggestions, &file),
-    );
+    )?;
     Ok(Exit::Success)
 }
 
@@ -233,8 +233,7 @@ async fn try_on(
     )?;
     let (grading, names) =
         (&trial.grading, Vec::from_iter(suggestions.iter().map(|one| one.name.clone())));
-    let (narrowed, mut signals) =
-        (grading.shared.only(&names), Signals::catch().map_err(Stop::no_verdict)?);
+    let (narrowed, mut signals) = (grading.shared.only(&names), Signals::catch()?);
     let judge = grading.judge.as_ref().filter(|_| narrowed.has_judged());
     let purse = Purse::new(Limits::default(), [None; 3])?;
     let count = |_, (), grade: Grade| {

@@ -124,7 +124,7 @@ pub async fn synthesize(context: &Context, run: &Path, most: usize) -> Result<Ex
         document.table([["wrote", "calls", "share"].map(String::from).into()].into_iter().chain(rows).collect());
         document.prose("Read them for personal details, and give them checks. Then: ringers run --tag synthesized --calls 100");
         document
-    });
+    })?;
     Ok(Exit::Success)
 }
 

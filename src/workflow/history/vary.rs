@@ -116,7 +116,7 @@ pub async fn vary(context: &Context, name: &str, count: usize) -> Result<Exit, S
     context.print(&json!({"files": files}), || {
         files.iter().map(|path| format!("Wrote {}\n", path.display())).collect::<String>()
             + "Read them, then: ringers run --tag variation"
-    });
+    })?;
     Ok(Exit::Success)
 }
 

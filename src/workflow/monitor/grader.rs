@@ -8,9 +8,9 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
 use super::alarm::{Alarm, Pace};
-use super::{BATCH, Record};
+use super::{BATCH, Record, Waiting};
 use crate::grade::{Grading, Sitting};
-use crate::record::{Call, FolderError};
+use crate::record::FolderError;
 use crate::workflow::note;
 
 const SOONEST_REPORT: Duration = Duration::from_secs(5);
@@ -18,7 +18,7 @@ const SOONEST_REPORT: Duration = Duration::from_secs(5);
 const REST_FACTOR: u32 = 100;
 
 pub async fn grade(
-    mut recorded: mpsc::Receiver<Call>,
+    mut recorded: mpsc::Receiver<Waiting>,
     record: &RefCell<Record>,
     grading: &Grading,
     alarm: &Alarm<'_>,
@@ -32,7 +32,7 @@ pub async fn grade(
         let sitting = grading.judge.as_ref().zip(ballots.take());
         let sitting = sitting
             .map(|(judge, ballots)| Sitting::new(judge, &grading.secrets, ballots, &|_| true));
-        let grade = async |call: &Call| {
+        let grade = async |(call, _): &Waiting| {
             grading
                 .checks(&call.scenario)
                 .grade(&grading.as_declared(call), seed, sitting.as_ref(), &grading.secrets)
@@ -44,7 +44,7 @@ pub async fn grade(
             sitting.stopped().into_iter().for_each(|why| note(&format!("warning: {why}")));
             ballots = Some(sitting.into_ballots());
         }
-        for (call, grade) in batch.drain(..).zip(grades) {
+        for ((call, _), grade) in batch.drain(..).zip(grades) {
             alarm.weigh((&call, &grade), Pace::Slow, record).await?;
             record.borrow_mut().add_grade(&call, &grade);
         }

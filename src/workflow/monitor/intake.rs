@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use axum::extract::DefaultBodyLimit;
 use axum::routing::post;
-use axum::serve::Listener;
 use axum::{Json, Router};
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
@@ -16,11 +15,11 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::exchange::webhook::{PLATFORMS, Platform};
 use crate::exchange::{Incoming, source};
-use crate::workflow::{Stop, note};
+use crate::workflow::{Stop, listen, note};
 
 const LARGEST_BODY: usize = 16 << 20;
 /// Lines that may be read before the first of them is on disk.
-const READ_AHEAD: usize = 256;
+const READ_AHEAD: usize = 64;
 
 pub struct Delivery {
     pub incoming: Incoming,
@@ -92,9 +91,7 @@ pub fn serve(
             "--listen takes only signed webhooks\n  help: name a secret in [monitor], with one of {settings}"
         )));
     }
-    let cannot = |error| Stop::bad_input(format!("cannot listen on {address}: {error}"));
-    let listener = crate::http::listen(address).map_err(cannot)?;
-    let (address, mut routes) = (listener.local_addr().map_err(cannot)?, Router::new());
+    let ((listener, address), mut routes) = (listen(address)?, Router::new());
     for (platform, secret) in senders {
         note(&format!("Taking webhooks at http://{address}/{}", platform.name()));
         let deliveries = deliveries.clone();

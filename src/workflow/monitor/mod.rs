@@ -15,22 +15,24 @@ use alarm::{Alarm, Pace};
 use futures_util::future::join_all;
 use intake::Delivery;
 use record::Record;
-use tokio::sync::mpsc;
-use url::Url;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::signals::Signals;
 use super::writing::Drafts;
 use super::{Context, Exit, Stop, note, warned};
 use crate::grade::Grading;
-use crate::http::HTTP;
 use crate::project::{Outline, Overlays};
 use crate::record::{Call, FolderError, Invocation, RunState, Verb};
 use crate::settings::Purpose;
 
 const USUAL_SAMPLE: &str = "judge.sample=0.1";
-const BATCH: usize = 256;
-/// Calls that may wait for a stage before senders are made to wait too.
+const BATCH: usize = 64;
+/// What may wait for the checks before senders are made to wait too: calls, and bytes of them.
 const BACKLOG: usize = 10_000;
+const BACKLOG_BYTES: usize = 32 << 20;
+
+/// A call, with its share of the backlog.
+type Waiting = (Call, OwnedSemaphorePermit);
 
 pub async fn monitor(
     context: &Context,
@@ -38,17 +40,13 @@ pub async fn monitor(
     listen: Option<SocketAddr>,
 ) -> Result<Exit, Stop> {
     let (Outline { grading, monitor: settings, .. }, set) = load(context)?;
-    let alert_url = settings.alert_url.map(|text| {
-        Url::parse(&text)
-            .ok()
-            .filter(|url| HTTP.contains(&url.scheme()))
-            .ok_or(Stop::bad_input("monitor.alert_url is not an http or https URL"))
-    });
-    let alert_url = alert_url.transpose()?;
-    let mut signals = Signals::catch().map_err(Stop::no_verdict)?;
+    let mut signals = Signals::catch()?;
     let ((sender, deliveries), unread) = (mpsc::channel(BATCH), Arc::<AtomicU64>::default());
+    if let Some(address) = listen {
+        intake::serve(address, settings.senders, sender.clone())?;
+    }
     let invocation = Invocation { verb: Verb::Monitor, set, ..context.invocation() };
-    let alarm = Alarm::new(&grading, settings.margin, alert_url);
+    let alarm = Alarm::new(&grading, settings.margin, settings.alert_url);
     let (record, ungraded) = Record::open(
         out.unwrap_or_else(|| context.dir.join("runs/monitor")),
         invocation,
@@ -57,9 +55,6 @@ pub async fn monitor(
     )?;
     // The stages share it, and none holds it across a wait.
     let record = RefCell::new(record);
-    if let Some(address) = listen {
-        intake::serve(address, settings.senders, sender.clone())?;
-    }
     let receipts = listen.is_none().then(|| intake::read_stdin(sender, unread.clone()));
 
     let ((to_weigh, stored), (to_grade, weighed)) =
@@ -89,7 +84,7 @@ pub async fn monitor(
         &record.folder,
         &record.ledger.manifest,
         &summary,
-    );
+    )?;
     if was_interrupted {
         note(
             "Any call that is recorded and not counted here is graded when `monitor` starts again.",
@@ -130,12 +125,14 @@ async fn store(
     (mut calls, mut deliveries): (Vec<Call>, mpsc::Receiver<Delivery>),
     record: &RefCell<Record>,
     grading: &Grading,
-    next: mpsc::Sender<Call>,
+    next: mpsc::Sender<Waiting>,
 ) -> Result<(), FolderError> {
-    let mut batch = Vec::new();
+    let (mut batch, room) = (Vec::new(), Arc::new(Semaphore::new(BACKLOG_BYTES)));
     loop {
         for call in calls {
-            _ = next.send(call).await;
+            let share =
+                room.clone().acquire_many_owned(call.weight().min(BACKLOG_BYTES) as u32).await;
+            _ = next.send((call, share.expect("it is never closed"))).await;
         }
         if deliveries.recv_many(&mut batch, BATCH).await == 0 {
             return Ok(());
@@ -145,15 +142,15 @@ async fn store(
 }
 
 async fn weigh(
-    mut stored: mpsc::Receiver<Call>,
+    mut stored: mpsc::Receiver<Waiting>,
     record: &RefCell<Record>,
     (grading, alarm): (&Grading, &Alarm<'_>),
-    next: mpsc::Sender<Call>,
+    next: mpsc::Sender<Waiting>,
 ) -> Result<(), FolderError> {
-    while let Some(call) = stored.recv().await {
+    while let Some((call, share)) = stored.recv().await {
         let grade = grading.checks(&call.scenario).grade_exactly(&grading.as_declared(&call));
         alarm.weigh((&call, &grade), Pace::Exact, record).await?;
-        _ = next.send(call).await;
+        _ = next.send((call, share)).await;
     }
     Ok(())
 }

@@ -10,10 +10,9 @@ use crate::grade::Grading;
 use crate::record::{
     Call, FolderError, Grade, Invocation, Journal, Manifest, Note, RunFolder, RunState,
 };
-use crate::report;
 use crate::stats::{Summary, Tally};
-use crate::workflow::Stop;
 use crate::workflow::ledger::{Ledger, mask_incoming};
+use crate::workflow::{Stop, note, write_up};
 
 pub struct Record {
     pub folder: RunFolder,
@@ -45,6 +44,17 @@ impl Record {
                 "{} holds test calls, to which production calls are never added; choose another folder",
                 path.display()
             )));
+        }
+        let mut today = manifest.clone();
+        grading.sign(&mut today);
+        let digests = |manifest: &Manifest| {
+            manifest.scenarios.values().map(|plan| plan.digests.clone()).collect::<Vec<_>>()
+        };
+        if digests(&manifest) != digests(&today) {
+            note(&format!(
+                "warning: the checks have changed, and earlier calls keep their grades; `ringers grade` applies these to all of {}",
+                path.display()
+            ));
         }
         let (journal, tally) = (folder.rewrite()?, Tally::new(&manifest));
         let ledger = Ledger::new(Manifest { invocation, state: RunState::Running, ..manifest });
@@ -91,12 +101,9 @@ impl Record {
     }
 
     pub fn report(&mut self) -> Result<Summary, FolderError> {
-        let (manifest, summary) =
-            (&self.ledger.manifest, self.tally.summary(&self.ledger.manifest));
         self.is_report_stale = false;
         self.journal.sync()?;
-        self.folder.write_manifest(manifest)?;
-        report::write_all(&self.folder, manifest, &summary).map(|()| summary)
+        write_up(&self.folder, &self.ledger.manifest, &self.tally)
     }
 
     /// Gives the calls that are new. Every sender has its receipt by then.

@@ -104,7 +104,7 @@ impl Scope {
         if let Some(pattern) = &self.after_line {
             let regex = pattern.regex(evidence)?;
             let follows_it = |at: usize| {
-                let line = evidence.before(at).filter_map(Event::as_caller).last();
+                let line = evidence.before(at).rev().find_map(Event::as_caller);
                 line.and_then(|line| line.text.as_deref()).is_some_and(|line| regex.is_match(line))
             };
             if !evidence.turns().any(|(at, _)| follows_it(at)) {

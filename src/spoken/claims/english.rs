@@ -1,24 +1,10 @@
-//! Finds where an agent says, in English, that something has been done.
+//! Claims in English.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-pub enum Deed {
-    Booking,
-    Cancellation,
-    Rescheduling,
-    Refund,
-}
-
-pub struct Claim<'a> {
-    pub deed: Deed,
-    pub sentence: &'a str,
-    /// It may only describe how things already stood, as "your visit is booked" can.
-    pub may_describe: bool,
-}
+use super::{Claim, Deed};
 
 /// In a pattern here, a space also stands for Markdown's emphasis, and `'` for either apostrophe.
 fn pattern(alternatives: &[&str]) -> Regex {

@@ -1,11 +1,12 @@
 //! Places the calls of a run and writes it up. `run`, `--resume` and `capacity` all come here.
 
-use std::collections::{BTreeMap, HashMap};
+mod aftermath;
+
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use futures_util::future::OptionFuture;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use serde_json::json;
@@ -14,9 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::cast::{CallerChoice, Cast, cast};
 use super::emitter::Emitter;
-use super::gateway::{AFTERMATH, LINGER, LINGER_ALONE};
-use super::grading::{Pass, tally_of};
 use super::preflight::{self, Rigour};
+use super::probe::{LINGER, LINGER_ALONE};
 use super::purse::Purse;
 use super::recorder::Recorder;
 use super::signals::Signals;
@@ -27,8 +27,8 @@ use crate::exchange::{Exporter, Writer};
 use crate::grade::Judge;
 use crate::project::Project;
 use crate::record::{
-    Access, CallId, FolderError, Invocation, Journal, Limits, Load, Manifest, Pattern, RunFolder,
-    RunState, ScenarioPlan, Shard, Verb, millis,
+    Access, CallId, FolderError, Halt, HaltCause, Invocation, Journal, Limits, Load, Manifest,
+    Pattern, RunFolder, RunState, ScenarioPlan, Shard, Verb, millis,
 };
 use crate::report::metrics::Metrics;
 use crate::report::{self, Commands, Progress};
@@ -91,15 +91,8 @@ impl<'a> Operator<'a> {
         scenarios: &[&Scenario],
         listed: &[CallId],
     ) -> Result<Self, Stop> {
-        let with_history = scenarios.iter().find(|scenario| !scenario.history.is_empty());
-        if let Some(scenario) = with_history.filter(|_| !project.agent.protocol.takes_history()) {
-            return Err(Stop::bad_input(format!(
-                "{} has a `history`, and this protocol cannot start from one\n  help: put its lines in a `script`, or name the other scenarios",
-                scenario.id
-            )));
-        }
         let cast = cast(context, project, conduct.caller.as_ref(), scenarios, listed)?;
-        voice::check_services(project, &cast.player, scenarios)?;
+        preflight::check_playable(project, &cast.player, scenarios)?;
         let judge = project.grading.judge_for(scenarios.iter().map(|scenario| &*scenario.id));
         let prices = [
             Some(project.agent.price),
@@ -119,8 +112,8 @@ impl<'a> Operator<'a> {
             may_go_alone: 0,
             grace: conduct.grace.or(project.load.grace).unwrap_or(GRACE),
             purse: Purse::new(conduct.limits.or(project.load.limits), prices)?,
-            metrics: OptionFuture::from(conduct.metrics.map(metrics::serve)).await.transpose()?,
-            signals: Signals::catch().map_err(Stop::no_verdict)?,
+            metrics: conduct.metrics.map(metrics::serve).transpose()?,
+            signals: Signals::catch()?,
         };
         let model = this.cast.player.model.as_deref();
         let preflight = preflight::try_endpoints(
@@ -130,7 +123,7 @@ impl<'a> Operator<'a> {
             this.judge,
             Rigour::SettingsOnly,
         );
-        this.gateway = this.signals.before_any_call(preflight).await??;
+        this.gateway = this.signals.unless_stopped(preflight).await??;
         this.may_go_alone = if this.gateway.is_some() { MOST_ALONE } else { 0 };
         Ok(this)
     }
@@ -138,7 +131,7 @@ impl<'a> Operator<'a> {
     /// Before the run's clock starts.
     pub async fn rehearse(&mut self, manifest: &Manifest) -> Result<(), Stop> {
         self.signals
-            .before_any_call(voice::rehearse(self.project, &self.cast.player, manifest))
+            .unless_stopped(voice::rehearse(self.project, &self.cast.player, manifest))
             .await?
     }
 
@@ -148,7 +141,7 @@ impl<'a> Operator<'a> {
             return Ok(());
         };
         note(&format!("Waiting {} for --start-at", report::duration(millis(wait))));
-        self.signals.before_any_call(tokio::time::sleep(wait)).await
+        self.signals.unless_stopped(tokio::time::sleep(wait)).await
     }
 
     /// For a new run. Its scenarios' calls have yet to be counted.
@@ -197,81 +190,20 @@ impl<'a> Operator<'a> {
     pub async fn place(
         &mut self,
         run: &mut Run<'_>,
-        mut slots: impl Iterator<Item = Slot> + Send + 'static,
+        slots: impl Iterator<Item = Slot> + Send + 'static,
     ) -> Result<Summary, Stop> {
-        let Run { folder, manifest, recorder, clock, shows_progress } = run;
-        let planned = manifest.load.is_fixed().then(|| manifest.planned());
-        recorder.metrics = self.metrics.clone();
-        let emitting = self.emit.map(|writer| Emitter::start(Exporter::new(writer, manifest)));
-        let writing;
-        (recorder.emitter, writing) = emitting.unzip();
-        let is_typed = self.context.verb == Verb::Talk;
-        let progress = |has_plain_lines| {
-            let mut progress = Progress::new(planned, has_plain_lines);
-            is_typed.then(|| progress.hide());
-            progress
-        };
+        run.recorder.metrics = self.metrics.clone();
+        run.recorder.emitter =
+            self.emit.map(|writer| Emitter::start(Exporter::new(writer, &run.manifest)));
+        let placed = self.place_calls(run, slots).await;
+        let emitter = run.recorder.emitter.take();
         let recorded = async {
-            while self.may_go_alone > 0
-                && manifest.state == RunState::Running
-                && let Some(first) = slots.next()
-            {
-                let switchboard =
-                    Arc::new(self.switchboard((folder, manifest), *clock, &recorder.tally));
-                let progress = progress(false);
-                Supervisor { switchboard, recorder, manifest, progress, grace: self.grace }
-                    .watch(std::iter::once(Slot { due_ms: None, ..first }), &mut self.signals)
-                    .await?;
-                self.may_go_alone =
-                    if recorder.last_was_faultless { 0 } else { self.may_go_alone - 1 };
-                // The others' times count from when they may start.
-                if manifest.load.is_timed() {
-                    clock.start = Instant::now();
-                }
-            }
-            if manifest.state == RunState::Running {
-                let switchboard =
-                    Arc::new(self.switchboard((folder, manifest), *clock, &recorder.tally));
-                let mut progress = progress(*shows_progress);
-                progress.awaits_judge = self.has_slow_checks;
-                Supervisor { switchboard, recorder, manifest, progress, grace: self.grace }
-                    .watch(slots, &mut self.signals)
-                    .await?;
-            }
-            if let Some(Serving { directory, .. }) = &self.gateway {
-                if manifest.state == RunState::Running {
-                    tokio::time::sleep(AFTERMATH).await;
-                }
-                recorder.note_strays(directory, *clock)?;
-            }
-            let mut recognised = HashMap::new();
-            if let Some(speech) =
-                self.project.speech.as_ref().filter(|speech| {
-                    speech.listen.is_some() && manifest.state != RunState::Interrupted
-                })
-            {
-                recorder.journal.flush()?;
-                match self.signals.before_any_call(voice::recognise_the_rest(speech, folder)).await
-                {
-                    Ok(calls) => recognised = calls?,
-                    Err(_) => manifest.state = RunState::Interrupted,
-                }
-            }
-            recorder.amend(folder, manifest, recognised)?;
-            if manifest.state == RunState::Running {
-                manifest.state = RunState::Finished;
-            }
-            recorder.journal.sync()?;
-            folder.write_manifest(manifest)?;
-            let was_interrupted = self.judge_calls(folder, manifest, &mut recorder.tally).await?;
-            let summary = recorder.tally.summary(manifest);
-            report::write_all(folder, manifest, &summary)?;
-            // The calls themselves were not interrupted, so the folder does not say that they were.
-            manifest.state = if was_interrupted { RunState::Interrupted } else { manifest.state };
-            Ok::<_, FolderError>(summary)
+            placed?;
+            self.conclude(run).await
         };
         let summary = recorded.await.map_err(|error| {
-            let resume = planned.map(|_| {
+            let Run { folder, manifest, .. } = &run;
+            let resume = (manifest.load.is_fixed() && !manifest.was_tripped()).then(|| {
                 format!(
                     "; with that mended, go on with: {}",
                     Commands::new(folder.path(), manifest).resume()
@@ -282,39 +214,70 @@ impl<'a> Operator<'a> {
                 resume.unwrap_or_default()
             ))
         })?;
-        self.purse = self.purse.less(&recorder.tally);
-        recorder.emitter = None;
-        if let Some(writing) = writing {
-            // The run is on disk, so a reader that has stalled may be given up on.
-            tokio::select! {
-                _ = writing => {}
-                () = self.signals.next() => {}
-            }
+        self.purse = self.purse.less(&run.recorder.tally);
+        // The run is on disk, so a reader that has stalled may be given up on.
+        if let Some(emitter) = emitter
+            && let Ok(Err(error)) =
+                self.signals.unless_stopped(emitter.finish(run.folder.clone())).await
+        {
+            let folder = run.folder.path().display();
+            return Err(Stop::bad_input(format!(
+                "cannot emit the calls: {error}\n  help: they are recorded in {folder}"
+            )));
         }
         Ok(summary)
     }
 
-    /// Only once no call is live, so that it takes nothing from them. Gives whether it was interrupted.
-    async fn judge_calls(
+    async fn place_calls(
         &mut self,
-        folder: &RunFolder,
-        manifest: &Manifest,
-        tally: &mut Tally,
-    ) -> Result<bool, FolderError> {
-        if !self.has_slow_checks {
-            return Ok(false);
+        run: &mut Run<'_>,
+        mut slots: impl Iterator<Item = Slot> + Send + 'static,
+    ) -> Result<(), FolderError> {
+        while self.may_go_alone > 0
+            && run.manifest.state == RunState::Running
+            && let Some(first) = slots.next()
+        {
+            self.supervise(run, std::iter::once(Slot { due_ms: None, ..first }), false).await?;
+            self.may_go_alone =
+                if run.recorder.last_was_faultless { 0 } else { self.may_go_alone - 1 };
+            // The others' times count from when they may start.
+            if run.manifest.load.is_timed() {
+                run.clock.start = Instant::now();
+            }
         }
-        if manifest.state == RunState::Interrupted {
-            *tally = tally_of(folder, manifest)?;
-            return Ok(true);
+        if run.manifest.state == RunState::Running {
+            self.supervise(run, slots, run.shows_progress).await?;
         }
-        let purse = self.purse.less(tally).share_of(manifest.shard);
-        let (grading, judge, signals) =
-            (&self.project.grading, self.judge, Some(&mut self.signals));
-        let was_interrupted;
-        (*tally, was_interrupted) =
-            Pass { grading, folder, manifest, judge, signals, purse }.regrade().await?;
-        Ok(was_interrupted)
+        Ok(())
+    }
+
+    async fn supervise(
+        &mut self,
+        Run { folder, manifest, recorder, clock, .. }: &mut Run<'_>,
+        slots: impl Iterator<Item = Slot> + Send + 'static,
+        has_plain_lines: bool,
+    ) -> Result<(), FolderError> {
+        let switchboard = Arc::new(self.switchboard((folder, manifest), *clock, &recorder.tally));
+        let mut progress =
+            Progress::new(manifest.load.is_fixed().then(|| manifest.planned()), has_plain_lines);
+        progress.awaits_judge = self.has_slow_checks;
+        (self.context.verb == Verb::Talk).then(|| progress.hide());
+        let supervisor = Supervisor {
+            switchboard: switchboard.clone(),
+            recorder,
+            manifest,
+            progress,
+            grace: self.grace,
+        };
+        let watched = supervisor.watch(slots, &mut self.signals).await;
+        if let Some(message) = switchboard.venue.tripped.get() {
+            // It outranks any other reason for stopping, and is saved at once so that no kill leaves the run open to resuming.
+            let message = self.project.secrets.mask(message).into();
+            (manifest.state, manifest.stopped_by) =
+                (RunState::Aborted, Some(Halt { cause: HaltCause::Tripwire, message }));
+            folder.write_manifest(manifest)?;
+        }
+        watched
     }
 
     fn switchboard(
@@ -326,10 +289,7 @@ impl<'a> Operator<'a> {
         let (project, shard) = (self.project, manifest.shard.unwrap_or(Shard::WHOLE));
         let told = json!([project.resolved["agent"], project.resolved["settings"]["agent"]]);
         let hang_up = CancellationToken::new();
-        let scenarios = project
-            .scenarios
-            .iter()
-            .filter(|scenario| manifest.scenarios.contains_key(&scenario.id));
+        let scenarios = project.scenarios_of(manifest);
         Switchboard {
             scenarios: scenarios.cloned().collect(),
             seed: manifest.seed,
