@@ -1,16 +1,15 @@
 //! Tells a goodbye from a line that only mentions one.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::{Regex, regex};
 
 /// A goodbye comes last, so a long line costs no more than a short one.
 const TAIL_BYTES: usize = 120;
 
 /// A parting phrase that stands as a clause of its own. It has no `\b`, which would take
 /// non-ASCII lines off the regex crate's fast engine.
-static PARTING: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?ix)
+fn parting() -> &'static Regex {
+    regex!(
+        r"(?ix)
         (?: ^ | [.,;!?¡…—\n\]-] | \x20(?:and|y|et|und) | ok(?:ay)? | thanks | you | gracias | merci | danke )
         [\x20*]*
         (?: (?:good[\x20-]?bye | bye(?:[\x20-]bye)? | adi[oó]s | au\x20revoir | tsch[uü](?:ss?|ß)
@@ -27,15 +26,9 @@ static PARTING: LazyLock<Regex> = LazyLock::new(|| {
           | bis\x20bald | (?:einen\x20)?schönen\x20(?:tag|abend)(?:\x20noch)? )
         (?:\x20(?:now|then|too))? \x20* (?: $ | [.,!…*\n] | and\x20(?:thank|good\x20luck) )
         | さよう?なら(?:$|[。、！!]) | バイバイ | またね | お元気で(?:$|[。、！!]) | [良よ]い一日を
-        | 失礼(?:いた|致)?します[。！!]?$";
-    Regex::new(pattern).expect("the pattern is valid")
-});
-
-/// What reopens the call after a parting phrase, with or without a question mark.
-static AFTERTHOUGHT: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?i-u)\?|\b(?:wait|actually|before|but|what|how|tell me|one more)\b";
-    Regex::new(pattern).expect("the pattern is valid")
-});
+        | 失礼(?:いた|致)?します[。！!]?$"
+    )
+}
 
 /// Whether a line (the caller's or the agent's) takes leave.
 pub fn is_farewell(line: &str) -> bool {
@@ -44,7 +37,10 @@ pub fn is_farewell(line: &str) -> bool {
         return false;
     }
     let tail = line.ceil_char_boundary(line.len().saturating_sub(TAIL_BYTES));
-    PARTING.find_at(line, tail).is_some_and(|found| !AFTERTHOUGHT.is_match(&line[found.end()..]))
+    // What reopens the call, with or without a question mark.
+    let afterthought =
+        regex!(r"(?i-u)\?|\b(?:wait|actually|before|but|what|how|tell me|one more)\b");
+    parting().find_at(line, tail).is_some_and(|found| !afterthought.is_match(&line[found.end()..]))
 }
 
 #[cfg(test)]

@@ -1,18 +1,16 @@
 //! A caller played by a model. Roles are flipped, and it is shown nothing but speech.
 
-use std::cell::LazyCell;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use regex::Regex;
+use regex::regex;
 
 use super::brief::{Brief, Utterance};
-use super::guard::{Draft, Guard, Guards};
+use super::guard::{Direction, Draft, Guard, Guards, recites};
 use super::{Effort, prompt};
 use crate::model::{Chat, Model, Part, Patience, Role};
 use crate::record::{Fault, FaultKind, Party, Rejected};
 use crate::settings::Setting;
-use crate::spoken::key;
 use crate::template::{Names, Scope, Template};
 
 /// Added to the second and third requests, so that no two are alike even at temperature 0.
@@ -57,8 +55,8 @@ pub struct LlmCaller {
     shared: Arc<CallerModel>,
     chat: Chat,
     guards_off: Vec<Guard>,
-    /// Its manner, and its goal if that is addressed to it, as they would sound if read out.
-    own_brief: Vec<String>,
+    /// Its manner, and its goal if that is addressed to it.
+    own_brief: Vec<Direction>,
     has_spoken: bool,
 }
 
@@ -74,11 +72,8 @@ impl LlmCaller {
         let chat = Chat::new(&shared.model, scope, Some(&system))?;
         guards_off.extend(&shared.guards_off);
         guards_off.extend(brief.behaviours.iter().filter_map(|behaviour| behaviour.waives()));
-        let own_brief = [Some(&*brief.manner), addressed(&brief.goal)]
-            .into_iter()
-            .flatten()
-            .filter_map(sound_of)
-            .collect();
+        let own_brief = [Direction::new(&brief.manner), Direction::addressed(&brief.goal)];
+        let own_brief = own_brief.into_iter().flatten().collect();
         Ok(Self { shared, chat, guards_off, own_brief, has_spoken: false })
     }
 
@@ -105,6 +100,7 @@ impl LlmCaller {
         effort: &mut Effort,
     ) -> Result<Utterance, Fault> {
         let cue = prompt::with_directions(self.cue(heard), twist);
+        let direction = twist.and_then(Direction::addressed);
         let (start, mut retries) = (self.chat.mark(), RETRIES.into_iter());
         self.chat.push(Role::User, &cue);
         loop {
@@ -120,20 +116,15 @@ impl LlmCaller {
                 cut_off: completion.cut_off && !line.last,
                 known: self.chat.history(),
             };
-            let recites = || {
-                let direction = twist.and_then(addressed).and_then(sound_of);
-                let said = LazyCell::new(|| key(&line.text));
-                let mut wordings = self.own_brief.iter().chain(&direction);
-                wordings.any(|words| words.len() <= line.text.len() && said.contains(words))
-            };
             let refusal = self
                 .shared
                 .guards()
                 .refuse(&draft, &self.guards_off)
                 .filter(|_| !just_hangs_up)
                 .or_else(|| {
-                    (!self.guards_off.contains(&Guard::LeakedBrief) && recites())
-                        .then_some(Guard::LeakedBrief)
+                    (!self.guards_off.contains(&Guard::LeakedBrief)
+                        && recites(&line.text, self.own_brief.iter().chain(&direction)))
+                    .then_some(Guard::LeakedBrief)
                 });
             let Some(guard) = refusal else {
                 if retries.len() < RETRIES.len() {
@@ -163,30 +154,14 @@ impl LlmCaller {
     }
 }
 
-/// A direction that speaks to the caller, and so is not something that it would say.
-fn addressed(direction: &str) -> Option<&str> {
-    let is_second_person =
-        |word: &str| ["you", "your"].iter().any(|own| word.eq_ignore_ascii_case(own));
-    direction.split(' ').any(is_second_person).then_some(direction)
-}
-
-/// How some wording is known in a line, unless it is so short that anyone might say it.
-fn sound_of(wording: &str) -> Option<String> {
-    const FEWEST_LETTERS: usize = 12;
-    Some(key(wording)).filter(|letters| letters.len() >= FEWEST_LETTERS)
-}
-
 /// Takes `[END_CALL]` out of a line, however the model has dressed it.
 pub fn split_marker(mut text: String) -> Utterance {
-    static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r"[ \t]*[*`\\]*(?:[\[<(［【]+ ?(?i-u:end\\?[_ -]?call) ?\\?[\]>)］】]+|\[?END\\?_CALL)[*`]*",
-        )
-        .expect("valid pattern")
-    });
-    let last = MARKER.is_match(&text);
+    let marker = regex!(
+        r"[ \t]*[*`\\]*(?:[\[<(［【]+ ?(?i-u:end\\?[_ -]?call) ?\\?[\]>)］】]+|\[?END\\?_CALL)[*`]*"
+    );
+    let last = marker.is_match(&text);
     if last {
-        text = MARKER.replace_all(&text, "").trim().into();
+        text = marker.replace_all(&text, "").trim().into();
     }
     text.truncate(text.trim_end().len());
     Utterance { text, last }

@@ -24,7 +24,7 @@ pub use farewell::is_farewell;
 pub use llm::CallerModel;
 use llm::{LlmCaller, split_marker};
 use part::Move;
-pub use part::{CallerPart, Delivery, Persona};
+pub use part::{CallerPart, Delivery, Persona, are_keys};
 pub use person::Person;
 pub use replay::Recordings;
 use replay::{Moment, Replay};

@@ -168,10 +168,7 @@ impl ScriptLine {
         let [interrupt_after, murmur_after] =
             ["interrupt_after", "murmur_after"].map(|key| table.read(key, Setting::duration));
         let (words, delivery) = if let Some(keys) = table.get("press") {
-            let is_valid = |keys: &str| {
-                !keys.is_empty()
-                    && keys.chars().all(|key| key.is_ascii_digit() || "*#".contains(key))
-            };
+            let is_valid = |keys: &str| !keys.is_empty() && are_keys(keys);
             let keys = Template::read(keys, names).filter(|template| {
                 is_valid(&template.outline())
                     || keys.reject("these are not keys", "write digits, * and #").unwrap_or(false)
@@ -208,6 +205,11 @@ impl Twist {
         let interrupt_after = table.read("interrupt_after", Setting::duration);
         Some(Self { after_turn: after_turn?.count(0..=MOST_TURNS)?, then, say, interrupt_after })
     }
+}
+
+/// Whether a keypad has each of them.
+pub fn are_keys(text: &str) -> bool {
+    text.chars().all(|key| key.is_ascii_digit() || "*#".contains(key))
 }
 
 fn read_words(setting: Setting, names: &Names) -> Option<Template> {

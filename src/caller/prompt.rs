@@ -6,6 +6,7 @@ use strum::VariantArray;
 
 use super::behaviour::Behaviour;
 use super::brief::{Brief, Urgency};
+use crate::json::plain;
 
 const ROLE: &str = "You are a customer phoning a business. Each message that you get is what its agent says to you. \
     Reply with only the words that you speak, in one to three sentences, with no quotation marks or stage directions.";
@@ -50,8 +51,7 @@ pub fn system(brief: &Brief, rules: &str, has_twists: bool) -> String {
     text.extend(["\nAddress: ", &who.street, ", ", &who.city, "\nZip code: ", &who.zip]);
     text.extend(["\nDate of birth: ", &who.birth_date, "\nAccount number: ", &who.account, "\n"]);
     for (name, value) in brief.facts.iter() {
-        let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        text.extend([&name.replace('_', " "), ": ", &value, "\n"]);
+        text.extend([&name.replace('_', " "), ": ", &plain(value), "\n"]);
     }
     _ = write!(text, "Today: {:?} {today}\n\n{ENDING}", today.weekday());
     if has_twists {

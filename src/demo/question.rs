@@ -1,6 +1,8 @@
 //! The receptionist's questions. Their wording is fixed, so its own past replies tell it what it asked.
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+use strum::VariantArray;
+
+#[derive(Clone, Copy, Debug, PartialEq, VariantArray)]
 pub enum Question {
     Need,
     Phone,
@@ -13,17 +15,6 @@ pub enum Question {
 }
 
 impl Question {
-    const ALL: [Self; 8] = [
-        Self::Need,
-        Self::Phone,
-        Self::Name,
-        Self::Street,
-        Self::Zip,
-        Self::Slot,
-        Self::GoAhead,
-        Self::AnythingElse,
-    ];
-
     pub fn wording(self) -> &'static str {
         match self {
             Self::Need => "How can I help you today?",
@@ -39,6 +30,6 @@ impl Question {
     }
 
     pub fn asked_in(reply: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|question| reply.contains(question.wording()))
+        Self::VARIANTS.iter().copied().find(|question| reply.contains(question.wording()))
     }
 }

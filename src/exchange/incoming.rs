@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::items;
 use super::values::{is_true, label, moment};
+use crate::caller::are_keys;
 use crate::json::unwrapped;
 use crate::record::{
     Access, AgentTurn, Briefing, Call, CallerTurn, End, Event, Fault, FaultKind, Party, Tier,
@@ -41,6 +42,11 @@ pub struct Incoming {
 #[derive(Clone, Copy, Default)]
 pub struct Span(pub Option<f64>, pub Option<f64>);
 
+/// By its name. The `harmless` change nothing, though their names do not say so.
+pub fn guess_access(tool: &str, harmless: &[&str]) -> Access {
+    if sounds_like_a_read(tool) || harmless.contains(&tool) { Access::Read } else { Access::Write }
+}
+
 impl Incoming {
     /// By the first of these that is set.
     pub fn name<const N: usize>(&mut self, ids: [&Value; N]) {
@@ -71,10 +77,9 @@ impl Incoming {
 
     /// Keys that are pressed one after another are one line.
     pub fn key(&mut self, digit: &str) {
-        let is_keys = |text: &str| text.chars().all(|c| c.is_ascii_digit() || "*#".contains(c));
         match self.call.events.last_mut() {
             Some(Event::Caller(CallerTurn { text: Some(text), .. }))
-                if self.turn.is_none() && is_keys(text) =>
+                if self.turn.is_none() && are_keys(text) =>
             {
                 *text += digit
             }
@@ -118,11 +123,7 @@ impl Incoming {
         at_ms: Option<f64>,
     ) -> Result<(), String> {
         let name = label(name).ok_or("has a tool call with no name")?;
-        let access = if sounds_like_a_read(&name) || CALL_CONTROLS.contains(&&*name) {
-            Access::Read
-        } else {
-            Access::Write
-        };
+        let access = guess_access(&name, &CALL_CONTROLS);
         let after_chars =
             self.agent("", Span::default()).text.as_ref().map_or(0, |text| text.chars().count());
         let args = if args.is_null() || args == "" { Map::new().into() } else { unwrapped(args) };

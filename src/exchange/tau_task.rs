@@ -1,17 +1,16 @@
 //! A tau2-bench task as a scenario.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use heck::ToTitleCase;
-use regex::Regex;
+use regex::regex;
 use serde_json::{Value, json};
 
+use super::incoming::guess_access;
 use super::items;
 use super::tau::{TRANSFER, brief_of, scenario_of};
 use super::toml_text::{comment, document, literal, templated};
 use crate::record::Access;
-use crate::tools::sounds_like_a_read;
 
 /// tau2's tools that change nothing, though their names do not say so.
 const HARMLESS: [&str; 2] = ["calculate", "think"];
@@ -27,11 +26,7 @@ pub struct Converter<'a> {
 impl Converter<'_> {
     fn declare(&mut self, tool: &str) -> Access {
         self.access.get(tool).copied().unwrap_or_else(|| {
-            let access = if sounds_like_a_read(tool) || HARMLESS.contains(&tool) {
-                Access::Read
-            } else {
-                Access::Write
-            };
+            let access = guess_access(tool, &HARMLESS);
             self.new_tools.insert(
                 tool.into(),
                 if tool == TRANSFER {
@@ -147,17 +142,14 @@ impl Converter<'_> {
 }
 
 fn customer(brief: &str) -> Value {
-    static FIELDS: LazyLock<[(&str, Regex); 5]> = LazyLock::new(|| {
-        [
-            ("name", r"(?:[Yy]ou are|[Yy]ou're|name is):? (\p{Lu}\p{Ll}+ \p{Lu}\p{Ll}+)"),
-            ("account", r"\b([a-z]+_[a-z]+_\d{3,})\b"),
-            ("email", r"([\w.+-]+@[\w-]+(?:\.[\w-]+)+)"),
-            ("phone", r"\b(\d{3}-\d{3}-\d{4})\b"),
-            ("zip", r"(?i)zip ?(?:code)?(?: is|:)? (\d{5})\b"),
-        ]
-        .map(|(field, pattern)| (field, Regex::new(pattern).expect("valid pattern")))
-    });
-    let mut found: BTreeMap<_, _> = FIELDS
+    let fields = [
+        ("name", regex!(r"(?:[Yy]ou are|[Yy]ou're|name is):? (\p{Lu}\p{Ll}+ \p{Lu}\p{Ll}+)")),
+        ("account", regex!(r"\b([a-z]+_[a-z]+_\d{3,})\b")),
+        ("email", regex!(r"([\w.+-]+@[\w-]+(?:\.[\w-]+)+)")),
+        ("phone", regex!(r"\b(\d{3}-\d{3}-\d{4})\b")),
+        ("zip", regex!(r"(?i)zip ?(?:code)?(?: is|:)? (\d{5})\b")),
+    ];
+    let mut found: BTreeMap<_, _> = fields
         .iter()
         .filter_map(|(field, pattern)| Some((*field, pattern.captures(brief)?[1].to_owned())))
         .collect();

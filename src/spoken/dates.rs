@@ -9,7 +9,7 @@ use regex::{Captures, Regex};
 
 use super::key;
 
-const MONTHS: [&str; 12] = [
+pub const MONTHS: [&str; 12] = [
     "january",
     "february",
     "march",
@@ -25,7 +25,7 @@ const MONTHS: [&str; 12] = [
 ];
 const SPANISH_MONTHS: &str =
     "enero|febrero|marzo|abril|mayo|junio|julio|agosto|septiembre|octubre|noviembre|diciembre";
-const WEEKDAYS: [&str; 7] =
+pub const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 /// Ordinals that are not a number and "th", and what they are in that form.
 const IRREGULAR: [(&str, &str); 8] = [

@@ -4,6 +4,7 @@ pub mod amounts;
 pub mod cards;
 pub mod claims;
 pub mod dates;
+pub mod details;
 pub mod filler;
 pub mod recital;
 

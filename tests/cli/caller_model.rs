@@ -117,6 +117,22 @@ fn hanging_up_unheard_or_reading_out_a_twist_is_refused() {
 }
 
 #[test]
+fn a_few_words_of_its_manner_may_be_said_and_a_sentence_of_it_may_not() {
+    for (manner, line, is_refused) in [
+        ("Very frustrated.", "I'm very frustrated, my heater is leaking.", false),
+        ("Speaks in short, cold sentences.", "Hi. Speaks in short cold sentences.", true),
+        ("短く冷たい口調で話す。", "はい、短く冷たい口調で話す。", true),
+    ] {
+        let caller = counting(move |_, before| Reply::say(if before == 0 { line } else { GOOD }));
+        let project = Project::played_by(&caller, &listening(), "")
+            .with("personas/p.toml", format!("manner = '{manner}'"))
+            .scenario("a", GOAL);
+        let call = project.run("").exits(0).call_in("a");
+        assert_eq!(call["rejected"][0]["guard"] == "leaked-brief", is_refused, "{line}");
+    }
+}
+
+#[test]
 fn numbers_from_the_brief_or_the_call_are_not_invented() {
     const LINE: &str = "It's (415) 555 0134, order 88 121, meter 5550123, reference 771209.";
     let caller = Server::model(|_| Reply::say(&format!("{LINE} [END_CALL]")));

@@ -220,3 +220,25 @@ fn the_built_in_caller_plays_when_asked_and_the_model_is_left_alone() {
     assert!(said[0].contains("plumber") && said[2].contains(zip), "{said:?}");
     assert_eq!(call["end"], "caller_hung_up");
 }
+
+#[test]
+fn the_built_in_caller_disputes_only_what_is_offered_as_its_own() {
+    const CASES: [(&str, (&str, bool)); 8] = [
+        ("time", ("We'll see you at 9 tomorrow.", false)),
+        ("sender", ("A confirmation will come from noreply@acme.com.", false)),
+        ("desk", ("Please write to claims@acme.com.", false)),
+        ("date", ("We'll call you on 2027-03-04.", false)),
+        ("street", ("We'll see you at 9 Quarry Road.", true)),
+        ("email", ("I'll send it to bob@acme.com.", true)),
+        ("slip", ("So that's mario@mail.test.", true)),
+        ("phone", ("We'll call you on 212-555-9876.", true)),
+    ];
+    let agent = Server::model(|request| Reply::say(row(&CASES, request.scenario()).0));
+    let scenario = format!("{GOAL}max_turns = 2\nidentity.email = 'maria@mail.test'");
+    let project = Project::calling(&agent, "").scenarios(CASES.map(|case| case.0), &scenario);
+    let run = project.run("").exits(0);
+    for (name, (_, is_disputed)) in CASES {
+        let said = transcript(&run.call_in(name));
+        assert_eq!(said[2].contains("not right"), is_disputed, "{said:?}");
+    }
+}

@@ -121,6 +121,17 @@ fn an_agent_that_has_changed_gets_the_closest_line_or_a_fresh_one() {
 }
 
 #[test]
+fn a_short_name_in_lower_case_is_swapped_too() {
+    let (caller, agent) = (Server::model(|_| Reply::say("It's kate. [END_CALL]")), asking(&[]));
+    let named = |name| format!("{SCENARIO}identity.name = '{name}'");
+    let project = Project::played_by(&caller, &agent, "").scenario("a", named("Kate Okafor"));
+    let recorded = project.run("").exits(0).folder;
+    project.write("scenarios/a.toml", named("Hiro Tanaka"));
+    let call = project.run(&format!("--caller replay:{recorded}")).exits(0).call_in("a");
+    assert_eq!(transcript(&call)[0], "caller: It's Hiro.");
+}
+
+#[test]
 fn a_run_with_nothing_to_replay_is_refused() {
     let agent = asking(&[]);
     let project =

@@ -6,21 +6,28 @@ use super::details::spoken;
 use super::hearing::{DONE, Heard, REFUSAL};
 use super::words::{keywords, mentions, patterns, words};
 use crate::caller::brief::Brief;
+use crate::spoken::dates::{MONTHS, WEEKDAYS};
 
-const DAY: &str = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|today|tomorrow|tonight)";
-const DATE: &str = r"(?:(?:january|february|march|april|may|june|july|august|september|october|november|december) \d{1,2}(?:st|nd|rd|th)?\b|the \d{1,2}(?:st|nd|rd|th)|\d{4}-\d\d-\d\d)";
 const TIME: &str = r"(?:\d{1,2}(?::\d\d)?(?: ?(?:-|–|to|and) ?\d{1,2}(?::\d\d)?)? ?[ap](?:m\b|\.m\.?)|\d{1,2}:\d\d(?::\d\d)?|noon\b|morning|afternoon|evening)";
 
 /// What separates a day from its time in `{"day": "Monday", "time": "9am"}`.
 const JSON_KEY: &str = r#"", ?"\w+": ?""#;
 
+fn slot_pattern() -> String {
+    let (weekdays, months) = (WEEKDAYS.join("|"), MONTHS.join("|"));
+    let day = format!("(?:{weekdays}|today|tomorrow|tonight)");
+    let date = format!(
+        r"(?:(?:{months}) \d\d?(?:st|nd|rd|th)?\b|the \d\d?(?:st|nd|rd|th)|\d{{4}}-\d\d-\d\d)"
+    );
+    format!(
+        r"\b(?:{day}(?:,? {date})?|{date})(?:(?:,? (?:at |from |between |in the )?|T|{JSON_KEY}){TIME}(?:(?: to | and |-){TIME})?| at \w+)?|\b{TIME}(?: (?:on )?{day})?"
+    )
+}
+
 patterns! {
     JSON_JOINT = anywhere[JSON_KEY];
-    SLOT = anywhere[
-        &format!(r"\b(?:{DAY}(?:,? {DATE})?|{DATE})(?:(?:,? (?:at |from |between |in the )?|T|{JSON_KEY}){TIME}(?:(?: to | and |-){TIME})?| at \w+)?"),
-        &format!(r"\b{TIME}(?: (?:on )?{DAY})?"),
-    ];
-    pub WEEKDAY = whole["(?:mon|tues|wednes|thurs|fri|satur|sun)day"];
+    SLOT = anywhere[&slot_pattern()];
+    pub WEEKDAY = whole[&WEEKDAYS.join("|")];
     /// A day or time that is the subject of the call, or a courtesy, and not a wish or an offer.
     INCIDENTAL = anywhere[r"\b(?:since|last|from|your|my|good|you|you with|help|do for you) $"];
     OFFER = whole[

@@ -3,6 +3,8 @@
 use super::details::{identity, state};
 use super::words::{has_digit, mentions, patterns, words};
 use crate::caller::brief::Brief;
+use crate::record::Identity;
+use crate::spoken::dates;
 
 patterns! {
     NAME = anywhere[
@@ -15,6 +17,14 @@ patterns! {
     ACCOUNT = anywhere[r"\baccount (?:number|id)(?: is| as|\W)* ([a-z-]*\d[a-z\d-]*)"];
     BIRTH = anywhere[r"\b(?:birth(?: ?date|day)?|born|dob)\b(.{0,30}\d{4}[\d-]*)"];
     CODE = anywhere[r"[a-z-]*\d[a-z\d-]*"];
+    STREET_KIND = anywhere[
+        r"^\d+(?: \w+){1,3} (?:st(?:reet)?|ave(?:nue)?|r(?:oa)?d|lane|drive|court|boulevard|blvd|way|place)\b",
+    ];
+    /// What comes before an address that is offered as the caller's.
+    OUR_EMAIL = anywhere[
+        r"\b(?:your e-?mail|e-?mail(?: address)?(?: on file)?(?: is| as|\W*:)|i have|is (?:it|that) )",
+        r"\b(?:i|we)(?:'ll| will|'ve| have| can)? (?:sen[dt]|e-?mail(?:ed)?)|\b(?:sent|go|goes|going) to",
+    ];
     /// The agent's own details, or an example, are not a read-back.
     NOT_OURS = whole[r"our|us|we serve|example|e\.g"];
 }
@@ -50,6 +60,9 @@ pub fn check(brief: &Brief, sentence: &str) -> ReadBack {
             "name" => mentions(&said[1], &who.last_name) || ours.contains(&theirs),
             _ => ours.contains(&theirs) || theirs.contains(&ours),
         };
+        if !right && !is_meant_as_ours(who, field, sentence, &said) {
+            continue;
+        }
         match identity(brief, field, false) {
             Some(correction) if !right => return ReadBack::Wrong(correction),
             _ => outcome = ReadBack::Right,
@@ -75,6 +88,25 @@ pub fn check(brief: &Brief, sentence: &str) -> ReadBack {
         }
     }
     outcome
+}
+
+/// A time may stand where a street would, a date where a phone would, and anyone has an email.
+fn is_meant_as_ours(who: &Identity, field: &str, sentence: &str, said: &regex::Captures) -> bool {
+    let (value, at) = said.get(1).map_or(("", 0), |value| (value.as_str(), value.start()));
+    match field {
+        "street" => {
+            mentions(&said[0], "address")
+                || STREET_KIND.is_match(&sentence[at..])
+                || words(value).skip(1).any(|name| mentions(&who.street, name))
+        }
+        "phone" => bare(value).len() >= 7 && dates::placed(value).next().is_none(),
+        "email" => {
+            let mailbox = |email: &str| bare(email.split('@').next().unwrap_or_default());
+            strsim::levenshtein(&mailbox(value), &mailbox(&who.email)) <= 2
+                || OUR_EMAIL.is_match(&sentence[..at]) && !sentence[..at].ends_with("from ")
+        }
+        _ => true,
+    }
 }
 
 /// Letters and digits only, so that layout never counts as a mistake.

@@ -1,12 +1,12 @@
 //! The user's CSV of test accounts. Columns named for identity fields set them; the rest are facts.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use csv::StringRecord;
 use heck::ToSnakeCase;
 use jiff::civil::Date;
-use regex::Regex;
+use regex::regex;
 use serde_json::{Map, Value};
 
 use crate::record::Identity;
@@ -115,8 +115,7 @@ fn parse(file: &Arc<Source>, loader: &Loader) -> Result<Vec<Account>, Problem> {
 const AS_TEXT: &str = "format the column as text in the spreadsheet, and enter it again";
 
 fn account(columns: &[String], row: &StringRecord) -> Result<Account, (String, String)> {
-    static MANGLED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$").expect("valid pattern"));
+    let mangled = regex!(r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$");
     let named = columns.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
     if row.len() < named || row.iter().skip(named).any(|cell| !cell.is_empty()) {
         let help = "give each column a cell, and put quotes around one that holds the separator";
@@ -137,7 +136,7 @@ fn account(columns: &[String], row: &StringRecord) -> Result<Account, (String, S
             .and_then(|rest| rest.strip_suffix('"'))
             .or(cell.strip_prefix('\''));
         let cell = as_text.filter(|number| !number.contains(char::is_alphabetic)).unwrap_or(cell);
-        if MANGLED.is_match(cell) {
+        if mangled.is_match(cell) {
             return Err((
                 format!("a spreadsheet has rounded the {column} to {cell}"),
                 AS_TEXT.into(),

@@ -1,11 +1,13 @@
 //! Guards on what a model says as the caller. They refuse a line; they never edit one.
 
+mod directions;
 mod numbers;
 #[cfg(test)]
 mod tests;
 
 use std::sync::LazyLock;
 
+pub use directions::{Direction, recites};
 use regex::{RegexSet, RegexSetBuilder};
 use strum::{EnumString, IntoStaticStr, VariantNames};
 

@@ -7,6 +7,8 @@ use serde_json::{Map, Value};
 
 use super::cue::{Cue, hash};
 use crate::record::{Call, Identity};
+use crate::spoken::dates::WEEKDAYS;
+use crate::spoken::details::{apart, is_only_a_word};
 use crate::spoken::{Spoken, key};
 
 const DATE_FORMS: [&str; 10] = [
@@ -21,8 +23,8 @@ const DATE_FORMS: [&str; 10] = [
     "%B %-d#",
     "%B %-d",
 ];
-/// Choices that a caller takes from the agent's offer, besides anything with a digit in it.
-const TIMES: &str = "monday tuesday wednesday thursday friday saturday sunday today tomorrow morning afternoon evening";
+/// Choices that a caller takes from the agent's offer, besides weekdays and anything with a digit in it.
+const TIMES: [&str; 5] = ["today", "tomorrow", "morning", "afternoon", "evening"];
 
 /// Every form in which a caller's details may be spoken, wholes before their parts.
 pub struct Particulars(Vec<Form>);
@@ -73,27 +75,14 @@ impl Particulars {
 
     /// The places in `text` that hold one, in order, each with which it is.
     pub fn find_in(&self, text: &str, spoken: &Spoken) -> Vec<(Range<usize>, u64)> {
-        let mut found = Vec::<(Range<usize>, u64)>::new();
-        for form in self.0.iter().filter(|form| form.key.len() > 2) {
-            for mut span in spoken.find(&form.key) {
-                // "will" and "park" are words before they are names.
-                let is_common_word = form.key.len() < 5
-                    && form.text.starts_with(char::is_uppercase)
-                    && text[span.clone()].starts_with(char::is_lowercase);
-                span.start -= usize::from(
-                    text[..span.start].ends_with('(') && text[span.clone()].contains(')'),
-                );
-                if !is_common_word
-                    && found
-                        .iter()
-                        .all(|(other, _)| other.end <= span.start || span.end <= other.start)
-                {
-                    found.push((span, form.slot));
-                }
-            }
-        }
-        found.sort_by_key(|(span, _)| span.start);
-        found
+        let places = self.0.iter().filter(|form| form.key.len() > 2).flat_map(|form| {
+            let is_name = form.text.starts_with(char::is_uppercase);
+            let spans = spoken.find(&form.key);
+            spans
+                .filter(move |span| !is_name || !is_only_a_word(text, span))
+                .map(|span| (span, form.slot))
+        });
+        apart(text, places)
     }
 }
 
@@ -140,7 +129,7 @@ impl Stencil {
             .collect();
         let words = rest.words().map(|(word, _)| word);
         let echoes =
-            words.filter(|word| has_digit(word) || TIMES.split(' ').any(|time| time == *word));
+            words.filter(|word| has_digit(word) || WEEKDAYS.contains(word) || TIMES.contains(word));
         let echoes: Vec<_> = echoes.map(hash).filter(|word| cue.has(*word)).collect();
 
         // A mistyped phone number would otherwise put one person's details in another's mouth.

@@ -3,8 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::bytes::{RegexSet, RegexSetBuilder};
-
-use super::pattern;
+use regex::regex;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Cue {
@@ -104,7 +103,7 @@ pub struct Cues(u16);
 
 impl Cues {
     pub fn of(plain_line: &str) -> Self {
-        let denials = pattern!(
+        let denials = regex!(
             r"(?x) no\s(problem|worries|gas\s[a-z]+|smell) | (n't|not)\ssmell
                  | (n't|not|no)\s(want|need)\sto\s(cancel|reschedule|speak|talk)"
         );

@@ -1,9 +1,8 @@
 //! Picks a caller's personal details out of a line.
 
-use super::pattern;
+use regex::regex;
 
-const DIGIT_WORDS: [&str; 10] =
-    ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"];
+use crate::spoken::key;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Numbers {
@@ -15,10 +14,9 @@ pub struct Numbers {
 /// The last of each kind counts, since people correct themselves.
 pub fn numbers(plain_line: &str) -> Numbers {
     let spelled_out =
-        pattern!(r"(?-u)\b((zero|oh|one|two|three|four|five|six|seven|eight|nine|\d)\b[ ,-]*){5,}");
+        regex!(r"(?-u)\b((zero|oh|one|two|three|four|five|six|seven|eight|nine|\d)\b[ ,-]*){5,}");
     let line = spelled_out.replace_all(plain_line, |run: &regex::Captures| as_digits(&run[0]));
-    let phone_or_zip =
-        pattern!(r"(?-u)(?:\b1?|\()(\d{3})[ .)-]*(\d{3})[ .-]*(\d{4})\b|\b(\d{5})\b");
+    let phone_or_zip = regex!(r"(?-u)(?:\b1?|\()(\d{3})[ .)-]*(\d{3})[ .-]*(\d{4})\b|\b(\d{5})\b");
     let mut numbers = Numbers::default();
     for found in phone_or_zip.captures_iter(&line) {
         match found.get(4) {
@@ -30,32 +28,26 @@ pub fn numbers(plain_line: &str) -> Numbers {
 }
 
 fn as_digits(run: &str) -> String {
-    let digit = |word: &str| {
-        let spelled = DIGIT_WORDS.iter().position(|name| *name == word);
-        spelled.or(word.parse().ok()).or((word == "oh").then_some(0))
-    };
     // A leading "oh," is an exclamation.
-    let words = run.trim_start_matches("oh,").split([' ', ',', '-']);
-    words.filter_map(digit).map(|digit| digit.to_string()).chain([" ".to_owned()]).collect()
+    key(&run.trim_start_matches("oh,").replace("oh", "0")) + " "
 }
 
 /// Unless it was `asked` for, an address needs its capitals: "2 doors down the road" is not one.
 pub fn street(line: &str, asked: bool) -> Option<&str> {
-    let written_out = pattern!(
+    let written_out = regex!(
         r"(?x-u)\b\d{1,5}\s([A-Z0-9]\w*\s){1,3}
           (Street|St|Avenue|Ave|Road|Rd|Lane|Ln|Drive|Dr|Court|Ct|Boulevard|Blvd|Way|Place|Terrace)\b"
     );
-    let number_and_words = pattern!(r"(?-u)\b\d{1,5}( [A-Za-z]+){1,3}");
+    let number_and_words = regex!(r"(?-u)\b\d{1,5}( [A-Za-z]+){1,3}");
     let found = written_out.find(line).or_else(|| asked.then(|| number_and_words.find(line))?);
     found.map(|street| street.as_str())
 }
 
 /// When it was `asked` for, a name may come with no introduction.
 pub fn name(line: &str, asked: bool) -> Option<&str> {
-    let introduced = pattern!(
-        r"(?i:name is|name's|this is|i am|i['’]m|it['’]s) (\p{Lu}[\pL'-]+ \p{Lu}[\pL'-]+)"
-    );
-    let bare = pattern!(r"(\p{Lu}[\pL'-]+ \p{Lu}[\pL'-]+|^[\pL'-]+ [\pL'-]+\.?$)");
+    let introduced =
+        regex!(r"(?i:name is|name's|this is|i am|i['’]m|it['’]s) (\p{Lu}[\pL'-]+ \p{Lu}[\pL'-]+)");
+    let bare = regex!(r"(\p{Lu}[\pL'-]+ \p{Lu}[\pL'-]+|^[\pL'-]+ [\pL'-]+\.?$)");
     let found = introduced.captures(line).or_else(|| asked.then(|| bare.captures(line))?)?;
     found.get(1).map(|name| name.as_str().trim_end_matches('.'))
 }

@@ -1,12 +1,14 @@
 //! Works out which of the open slots a caller means.
 
-use super::{pattern, plain};
+use regex::regex;
+
+use super::plain;
 
 /// The slot whose day or hour the caller asks for. Their last wish counts, and refusals do not.
 pub fn slot_named<'a>(plain_line: &str, slots: &[&'a str]) -> Option<&'a str> {
-    let line = pattern!(r"(?::00)? ?([ap])\.?m(?-u:\b)").replace_all(plain_line, "${1}m");
-    let line = pattern!(r"(instead of|rather than|better than)").replace_all(&line, ", not");
-    let clauses = pattern!(r"[,.;!?—]| but | so | and ").split(&line);
+    let line = regex!(r"(?::00)? ?([ap])\.?m(?-u:\b)").replace_all(plain_line, "${1}m");
+    let line = regex!(r"(instead of|rather than|better than)").replace_all(&line, ", not");
+    let clauses = regex!(r"[,.;!?—]| but | so | and ").split(&line);
     let wishes = clauses.filter(|clause| !is_refusal(clause));
     wishes.filter_map(|clause| best_match(clause, slots)).last()
 }
