@@ -16,7 +16,7 @@ use crate::settings::{Sheet, Source, bare_title};
 
 pub const NAME: &str = "csv";
 /// With a byte order mark, without which Excel misreads accents.
-pub const HEAD: &str = "\u{feff}call,scenario,trial,persona,synthetic,verdict,end,tags,began,goal,role,text,tool,arguments,result,at_ms,first_ms,total_ms,identity,facts\n";
+pub const HEAD: &str = "\u{feff}call,scenario,trial,persona,synthetic,verdict,reward,end,tags,began,goal,role,text,tool,arguments,result,at_ms,first_ms,total_ms,identity,facts\n";
 /// A spreadsheet takes a cell that starts with one of these for a formula.
 const FORMULA: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 /// The year 2000, as a spreadsheet counts days.
@@ -60,6 +60,7 @@ pub fn write(out: &Outgoing) -> String {
         call.persona,
         call.synthetic,
         out.grade.verdict,
+        call.reward,
         call.end,
         out.tags.join(","),
         call.began,
@@ -78,12 +79,13 @@ pub fn write(out: &Outgoing) -> String {
             });
         sheet.write_record(cells).expect("writing to memory");
     };
-    if out.prompt.is_some() || !out.tools.is_empty() {
+    let turns: Vec<_> = messages(call).collect();
+    // A call in which nothing was said still needs a row.
+    if out.prompt.is_some() || !out.tools.is_empty() || turns.is_empty() {
         let tools = (!out.tools.is_empty()).then(|| json_text(&out.tools.into()));
         row(json!(["system", out.prompt, null, tools, null, null, null, null]));
     }
     let mut turn_is_timed = false;
-    let turns: Vec<_> = messages(call).collect();
     for (at, (event, message)) in turns.iter().enumerate() {
         let mut speech = |text: &str| {
             let turn =
@@ -159,8 +161,8 @@ pub fn read(text: &str) -> Result<Vec<Record>, (usize, String)> {
         calls.resize_with(calls.len().max(at + 1), Vec::new);
         calls[at].push(row);
     }
-    if calls.len() > 2 && calls.iter().all(|rows| rows.len() == 1) {
-        let title = &sheet.header[places[0].1];
+    let title = &sheet.header[places[0].1];
+    if calls.len() > 2 && calls.iter().all(|rows| rows.len() == 1) && bare_title(title) != "call" {
         return Err((
             Sheet::line_of(&sheet.header),
             format!(

@@ -3,23 +3,17 @@
 use serde_json::json;
 
 use super::Outgoing;
-use super::openai::say;
-use super::outgoing::{Message, arguments, messages, object};
+use super::openai::{chat_with, say};
+use super::outgoing::{arguments, object};
 use crate::json::{json_text, plain};
 
 pub fn write(out: &Outgoing) -> String {
-    let mut input = Vec::from_iter(out.prompt.as_deref().map(|prompt| say("system", prompt)));
-    for (_, message) in messages(out.call) {
-        match message {
-            Message::Caller(text) => input.push(say("user", text)),
-            Message::Agent(text) => input.push(say("assistant", text)),
-            Message::EndOfTurn => {}
-            Message::Tool { id, said, tool } => input.extend([
-                json!({"role": "assistant", "content": said, "tool_calls": [{"id": id, "function": tool.name, "arguments": arguments(tool)}]}),
-                json!({"role": "tool", "tool_call_id": id, "function": tool.name, "content": plain(&tool.result)}),
-            ]),
-        }
-    }
+    let mut input = chat_with(out, |id, said, tool| {
+        [
+            json!({"role": "assistant", "content": said, "tool_calls": [{"id": id, "function": tool.name, "arguments": arguments(tool)}]}),
+            json!({"role": "tool", "tool_call_id": id, "function": tool.name, "content": plain(&tool.result)}),
+        ]
+    });
     // One sample without a message would spoil the whole file.
     input.extend(input.is_empty().then(|| say("assistant", "")));
     json_text(&object([

@@ -7,7 +7,7 @@ use super::outgoing::{Message, messages, object};
 use super::values::field;
 use super::{Incoming, Outgoing, Reader, items};
 use crate::json::{json_text, plain};
-use crate::record::{AgentTurn, Event};
+use crate::record::{AgentTurn, Event, ToolCall};
 
 pub static READER: Reader = Reader {
     name: "openai",
@@ -29,24 +29,31 @@ pub fn say(role: &str, content: &str) -> Value {
 }
 
 pub fn chat(out: &Outgoing) -> Value {
+    let exchange = |id: &str, said: &str, tool: &ToolCall| {
+        let call = json!({"id": id, "type": "function", "function": {"name": tool.name, "arguments": plain(&tool.args)}});
+        let mut asks =
+            json!({"role": "assistant", "content": Some(said).filter(|said| !said.is_empty())});
+        asks["tool_calls"] = vec![call].into();
+        [asks, json!({"role": "tool", "tool_call_id": id, "content": plain(&tool.result)})]
+    };
+    chat_with(out, exchange).into()
+}
+
+/// `exchange` writes a tool call and its result, from its id and the words said before it.
+pub fn chat_with(
+    out: &Outgoing,
+    exchange: impl Fn(&str, &str, &ToolCall) -> [Value; 2],
+) -> Vec<Value> {
     let mut all = Vec::from_iter(out.prompt.as_deref().map(|prompt| say("system", prompt)));
     for (_, message) in messages(out.call) {
         match message {
             Message::Caller(text) => all.push(say("user", text)),
             Message::Agent(text) => all.push(say("assistant", text)),
             Message::EndOfTurn => {}
-            Message::Tool { id, said, tool } => {
-                let call = json!({"id": id, "type": "function", "function": {"name": tool.name, "arguments": plain(&tool.args)}});
-                let mut asks = json!({"role": "assistant", "content": Some(said).filter(|said| !said.is_empty())});
-                asks["tool_calls"] = vec![call].into();
-                all.extend([
-                    asks,
-                    json!({"role": "tool", "tool_call_id": id, "content": plain(&tool.result)}),
-                ]);
-            }
+            Message::Tool { id, said, tool } => all.extend(exchange(&id, said, tool)),
         }
     }
-    all.into()
+    all
 }
 
 fn read(record: &Value) -> Result<Incoming, String> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::Writer;
 use crate::record::{AgentTurn, Call, Event, Grade, Manifest, ToolCall};
@@ -158,8 +158,7 @@ pub fn lean(mut json: Value) -> Value {
 
 /// An object of values that are moved in, where `json!` would copy them.
 pub fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
-    let set = fields.into_iter().filter(|(_, field)| !field.is_null());
-    Value::Object(set.map(|(key, field)| (key.into(), field)).collect::<Map<_, _>>())
+    lean(Value::from_iter(fields))
 }
 
 impl Outgoing<'_> {

@@ -101,7 +101,7 @@ fn read_tau2(record: &Value, file: &Value) -> Result<Incoming, String> {
     let call = &mut incoming.call;
     call.goal = items(&file["tasks"])
         .iter()
-        .find(|task| task["id"] == record["task_id"])
+        .find(|task| label(&task["id"]) == label(&record["task_id"]))
         .and_then(brief_of);
     call.reward = record["reward_info"]["reward"].as_f64();
     (call.began, call.duration_ms) = (moment(&record["start_time"]), seconds(&record["duration"]));

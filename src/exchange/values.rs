@@ -25,12 +25,13 @@ pub fn moment(json: &Value) -> Option<Timestamp> {
     text.parse().ok().or_else(|| TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
 }
 
-/// Text or a number, unless it is blank.
+/// Text or a number, unless it is blank. A data frame writes the id 1 as 1.0.
 pub fn label(json: &Value) -> Option<String> {
-    Some(json)
-        .filter(|json| json.is_string() || json.is_number())
-        .map(|json| plain(json).trim().to_owned())
-        .filter(|text| !text.is_empty())
+    match json {
+        Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
+        Value::Number(number) => Some(number.to_string().trim_end_matches(".0").into()),
+        _ => None,
+    }
 }
 
 pub fn field<T: DeserializeOwned>(json: &Value) -> Option<T> {

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::exchanges::SPEAKS;
+use crate::import::lines;
 use crate::puppet::{column, puppet, script};
 use crate::support::{Project, Reply, Server};
 
@@ -191,4 +192,26 @@ fn emit_writes_a_call_while_others_are_live_and_nothing_else() {
     let run = running.wait().exits(0).says("The gate holds");
     assert_eq!(run.stdout, project.ringers(&format!("export {} --to openai", run.folder)).stdout);
     assert_eq!(run.json_lines().len(), 2);
+}
+
+#[test]
+fn a_sheet_keeps_rewards_and_calls_in_which_nothing_was_said() {
+    let project = Project::empty();
+    let lost = [0.0, 0.5, 1.0].map(|reward| json!({"messages": [], "reward": reward}));
+    project.feed("import - --out first", &lines(lost)).exits(0);
+    let sheet = project.ringers("export first --to csv").exits(0).stdout;
+    let back = project.feed("import - --out back", &sheet).exits(0).about("back").calls();
+    assert_eq!(
+        Value::from_iter(back.iter().map(|call| call["reward"].clone())),
+        json!([0.0, 0.5, 1.0])
+    );
+}
+
+#[test]
+fn a_task_id_that_was_written_as_a_float_is_a_whole_number() {
+    let project = Project::empty();
+    let trial = json!({"task_id": 1.0, "trial": 2.0, "traj": [{"role": "user", "content": "Hi"}]});
+    project.feed("import -", &lines([trial])).exits(0);
+    let about = &project.ringers("export last --to openai").json()["metadata"];
+    assert_eq!(json!([about["scenario"], about["id"]]), json!(["1", "1-2"]));
 }
