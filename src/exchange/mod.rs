@@ -22,8 +22,8 @@ mod vapi;
 pub mod webhook;
 
 pub use incoming::Incoming;
-pub use outgoing::Exporter;
 use outgoing::Outgoing;
+pub use outgoing::{Exporter, Message, messages};
 use serde_json::Value;
 
 pub struct Writer {

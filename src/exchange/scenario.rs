@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::redaction::Redactor;
 use super::toml_text::{document, templated};
-use crate::record::{Call, Event, Tier, ToolCall};
+use crate::record::{AgentTurn, Call, Event, Source, Tier, ToolCall};
 
 pub struct Promotion<'a> {
     pub call: &'a Call,
@@ -28,11 +28,7 @@ impl<'a> Promotion<'a> {
     ) -> String {
         let call = self.call;
         let history: Vec<_> = call.history.iter().map(|event| self.step(event)).collect();
-        let lines = call
-            .lines()
-            .filter_map(|line| line.text.as_deref())
-            .filter(|text| goal.is_none() && !text.trim().is_empty());
-        let script: Vec<_> = lines.map(|text| self.redactor.template(text)).collect();
+        let script = goal.is_none().then(|| self.script());
         let mut by_tool = BTreeMap::<_, Vec<_>>::new();
         for tool in call.events.iter().filter_map(Event::as_tool) {
             if knows(&tool.name)
@@ -75,9 +71,32 @@ impl<'a> Promotion<'a> {
         )
     }
 
+    fn script(&mut self) -> Vec<Value> {
+        let (mut script, mut spoke_ms, mut answered_ms) = (Vec::new(), 0.0, None);
+        for event in &self.call.events {
+            match event {
+                Event::Caller(line) => {
+                    let (text, at_ms) =
+                        (line.text.as_deref().unwrap_or_default(), line.at_ms.unwrap_or(0.0));
+                    if !text.trim().is_empty() {
+                        script.push(self.redactor.template(text).into());
+                    } else if line.by == Some(Source::Script) {
+                        // Its length is not recorded, but it ran from the end of the agent's answer.
+                        let tenths = ((at_ms - answered_ms.unwrap_or(spoke_ms)) / 100.0).round();
+                        script.push(json!({"silence": format!("{}s", tenths.max(1.0) / 10.0)}));
+                    }
+                    (spoke_ms, answered_ms) = (at_ms, None);
+                }
+                Event::Agent(turn) => answered_ms = answered_ms.or(ended_ms(turn, spoke_ms)),
+                Event::Tool(_) => {}
+            }
+        }
+        script
+    }
+
     /// One that names a pinned customer must follow the script to the new one.
     fn check(&mut self, check: &Value) -> Value {
-        let mut check = check.clone();
+        let mut check = templated(check, &mut str::to_owned);
         for key in ["args", "writes", "mentions"] {
             if let Some(part) = check.get_mut(key) {
                 *part = templated(part, &mut |text| self.redactor.scrub(text));
@@ -111,6 +130,16 @@ impl<'a> Promotion<'a> {
             Some(error) => json!({"tool": tool, "error": self.redactor.template(error)}),
             None if is_unvarying => json!({"tool": tool, "returns": results.swap_remove(0)}),
             None => json!({"tool": tool, "sequence": results}),
+        }
+    }
+}
+
+/// From the start of the call, for a turn that answers what was said at `asked_ms`.
+fn ended_ms(turn: &AgentTurn, asked_ms: f64) -> Option<f64> {
+    match &turn.sound {
+        Some(sound) => Some(sound.to_ms),
+        None => {
+            turn.total_ms.map(|own| asked_ms + own + turn.tool_ms.unwrap_or(0.0)).or(turn.at_ms)
         }
     }
 }

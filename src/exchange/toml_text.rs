@@ -43,8 +43,9 @@ pub fn literal(text: &str) -> String {
 pub fn templated(json: &Value, template: &mut impl FnMut(&str) -> String) -> Value {
     match json {
         Value::String(text) => template(text).into(),
+        // TOML's integers are signed.
         Value::Number(number) => Some(template(&number.to_string()))
-            .filter(|text| *text != number.to_string())
+            .filter(|text| *text != number.to_string() || number.is_u64() && !number.is_i64())
             .map_or_else(|| json.clone(), Into::into),
         Value::Array(items) => items.iter().map(|item| templated(item, template)).collect(),
         Value::Object(fields) => {
@@ -63,12 +64,10 @@ pub fn templated(json: &Value, template: &mut impl FnMut(&str) -> String) -> Val
     }
 }
 
-/// A list gets a line for each item.
+/// A list gets a line for each item. What comes from outside must have been [`templated`].
 fn laid_out(json: &Value) -> String {
-    // Only a number too large for TOML fails, and is kept as text.
     let inline = |json: &Value| {
-        toml::Value::try_from(json)
-            .map_or_else(|_| Value::from(json.to_string()).to_string(), |toml| toml.to_string())
+        toml::Value::try_from(json).expect("no null, and no number too large").to_string()
     };
     let is_long = |items: &&Vec<Value>| {
         items.iter().any(Value::is_object)

@@ -38,6 +38,7 @@ mod project;
 mod promote;
 mod puppet;
 mod quirks;
+mod redaction;
 mod regrading;
 mod replay;
 mod review;

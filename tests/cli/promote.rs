@@ -79,3 +79,34 @@ fn lines_and_results_come_back_as_they_were_less_cards_and_the_person() {
     );
     assert_eq!(column(&now, "tool", "result"), json!([{"a": null}, [1.5], {"error": "no"}]));
 }
+
+#[test]
+fn a_number_too_large_for_toml_becomes_text() {
+    let asks =
+        json!({"role": "assistant", "tool_calls": [{"id": "t", "function": {"name": "find"}}]});
+    let answer = json!({"role": "tool", "tool_call_id": "t", "content": json!({"sim": u64::MAX, "n": i64::MAX}).to_string()});
+    let record =
+        json!({"id": "x", "messages": [{"role": "user", "content": "call find"}, asks, answer]});
+    let project = Project::calling(&puppet(), "");
+    project.feed("import - --out calls", &record.to_string()).exits(0);
+    project.ringers("promote calls x").exits(0);
+    let call = project.run("").exits(0).call_in("regression-x");
+    assert_eq!(
+        column(&call, "tool", "result"),
+        json!([{"sim": u64::MAX.to_string(), "n": i64::MAX}])
+    );
+}
+
+#[test]
+fn a_silence_comes_back_as_long_as_it_was() {
+    let project = Project::calling(&puppet(), "")
+        .scenario("a", "script = ['slow', { silence = '500ms' }, 'Sorry.']");
+    let first = project.run("").exits(0);
+    project.ringers(&format!("promote {} a-0", first.folder)).exits(0);
+    let written: toml::Table = project.read("scenarios/regression-a-0.toml").parse().unwrap();
+    let silence = written["script"][1]["silence"].as_str().unwrap();
+    // The 300 ms that the agent took are no part of it.
+    assert!(["0.5s", "0.6s", "0.7s"].contains(&silence), "{silence}");
+    let again = project.run("regression-a-0").exits(0).call_in("regression-a-0");
+    assert_eq!(column(&again, "caller", "text"), json!(["slow", "", "Sorry."]));
+}

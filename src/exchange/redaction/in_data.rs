@@ -1,5 +1,7 @@
 //! Finds personal details in tool traffic and variables, by the keys that they are under.
 
+use heck::ToSnakeCase;
+use regex::regex;
 use serde_json::{Map, Value};
 
 use super::in_speech::{in_statement, shapes_in};
@@ -50,6 +52,14 @@ pub fn in_data(json: &Value, owner: &str, found: &mut Vec<Detail>) {
     }
 }
 
+/// `phone_type` and `email_verified_at` are not the detail, but `verified_dob` is. `key` is bare.
+fn is_about_a_detail(key: &str) -> bool {
+    regex!(
+        r"(?:(?:type|label|option)s?|status|verified|opt(?:ed)?(?:in|out))(?:at|on|date|code|id)?$"
+    )
+    .is_match(key)
+}
+
 pub fn in_fields(fields: &Map<String, Value>, owner: &str, found: &mut Vec<Detail>) {
     let has_key = |parts| fields.keys().any(|key| has_part(key, parts));
     let (is_person, is_place) = (
@@ -60,6 +70,9 @@ pub fn in_fields(fields: &Map<String, Value>, owner: &str, found: &mut Vec<Detai
         has_part(owner, "name") || ["first", "last"].iter().all(|key| fields.contains_key(*key));
     for (key, value) in fields {
         shapes_in(key, found);
+        // An abbreviation counts as a key's last word too, as in `verified_dob`.
+        let snake = key.to_snake_case();
+        let abbreviation = snake.rsplit('_').next().filter(|word| word.len() == 3);
         let key = bare_title(key);
         let field = match &*key {
             "name" if is_person => Some("name"),
@@ -68,12 +81,12 @@ pub fn in_fields(fields: &Map<String, Value>, owner: &str, found: &mut Vec<Detai
             "last" | "family" if is_name => Some("last_name"),
             "city" | "town" if is_person || is_place => Some("city"),
             "line1" | "line2" | "line" if is_place => Some("street"),
-            // A kind of thing, such as `phone_type`, is not the thing.
-            _ if has_part(&key, "type status verified label opt") => None,
+            _ if is_about_a_detail(&key) => None,
             _ => KEYS
                 .iter()
                 .find(|(_, whole, parts)| {
-                    whole.split_whitespace().any(|own| own == key) || has_part(&key, parts)
+                    whole.split_whitespace().any(|own| own == key || Some(own) == abbreviation)
+                        || has_part(&key, parts)
                 })
                 .map(|(field, ..)| *field),
         };

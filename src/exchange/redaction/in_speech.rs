@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
-use super::{Detail, IDENTITY_NUMBER, SECURITY_CODE};
+use super::{CREDENTIAL, Detail, IDENTITY_NUMBER, SECURITY_CODE, is_in_a_date};
+use crate::spoken::details::introduction;
 use crate::spoken::{Spoken, dates};
 use crate::text::has_part;
 
@@ -16,25 +17,19 @@ const CUE_REACH: usize = 32;
 /// What may come before a name, and what ends one.
 const LEAD_INS: &str =
     "ah dr er hello hey hi it's its miss mr mrs ms oh ok okay prof so sure uh um well yeah yes";
-const NOT_NAMES: &str = "a about again all also an and at back because but calling cancel correct customer first for from full good great here i i'll i'm in \
-incorrect is it just last madam misspelled my name never no not now of on or please really right service sir so sorry speaking spelled still support thank thanks that \
-that's the there this to today tomorrow too urgent very we what why with wrong you your monday tuesday wednesday thursday friday saturday sunday";
+const NOT_NAMES: &str = "a about again all also an and at back because but calling cancel correct customer first for forgot from full good great here i i'll i'm in \
+incorrect invalid is it just last madam maybe misspelled my nah name never no nope not now of on or please really right service sir so sorry speaking spelled still support thank thanks that \
+that's the there this to today tomorrow too urgent very we what why with wrong yep you your yup monday tuesday wednesday thursday friday saturday sunday";
 /// What a number is, by the last of these that comes before it. An empty field is no detail.
-const NUMBER_CUES: [(&str, &str); 6] = [
-    (IDENTITY_NUMBER, "social ssn passport iban"),
-    (SECURITY_CODE, "cvv cvc security"),
-    ("zip", "zip postal"),
-    ("account", "account member policy customer user cuenta"),
-    ("phone", "phone call reach mobile cell teléfono"),
-    (
-        "",
-        "order ticket confirmation invoice tracking reference booking reservation flight ending $",
-    ),
+const NUMBER_CUES: [(&str, &str); 7] = [
+    (IDENTITY_NUMBER, "social(?: security)?|ssn|passport|iban"),
+    (SECURITY_CODE, "cvv|cvc|security"),
+    (CREDENTIAL, "pass(?:word|code|phrase)|pin"),
+    ("zip", "zip|postal"),
+    ("account", "account|member(?:ship)?|policy|customer|user(?:name)?|cuenta"),
+    ("phone", "(?:tele|cell)?phone|call(?:back|ing from)?|reach(?:ed)?|mobile|cell|teléfono"),
+    ("", "order|ticket|confirmation|invoice|tracking|reference|booking|reservation|flight|ending"),
 ];
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("valid pattern")
-}
 
 /// What has a shape of its own, whoever says it.
 pub fn shapes_in(text: &str, found: &mut Vec<Detail>) {
@@ -49,7 +44,7 @@ pub fn shapes_in(text: &str, found: &mut Vec<Detail>) {
             (IDENTITY_NUMBER, r"\b\d{3}[- ]\d\d[- ]\d{4}\b"),
             (SECURITY_CODE, r"(?i)\bexp(?:ir\w*)?(?: date)?(?: is|:)? (\d\d?/\d\d(?:\d\d)?)\b"),
         ]
-        .map(|(field, shape)| (field, pattern(shape)))
+        .map(|(field, shape)| (field, Regex::new(shape).expect("valid pattern")))
     });
     for (field, shape) in &*SHAPES {
         found.extend(
@@ -62,13 +57,12 @@ pub fn shapes_in(text: &str, found: &mut Vec<Detail>) {
 
 /// What the agent calls the customer.
 pub fn in_reply(text: &str, found: &mut Vec<Detail>) {
-    static ADDRESSED: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"\b(?:Hi|Hello|Hey|Thanks|Thank you|Sure|Okay|Sorry|Goodbye|Welcome back),? ((?:(?:Mr|Mrs|Ms|Dr)\.? )?\p{Lu}[\p{L}'’-]+(?: \p{Lu}[\p{L}'’-]+)?)(?:[.,!?]|$)",
-        )
-    });
+    let addressed = regex!(
+        r"\b(?:Hi|Hello|Hey|Thanks|Thank you|Sure|Okay|Sorry|Goodbye|Welcome back),? ((?:(?:Mr|Mrs|Ms|Dr)\.? )?\p{Lu}[\p{L}'’-]+(?: \p{Lu}[\p{L}'’-]+)?)(?:[.,!?]|$)"
+    );
     shapes_in(text, found);
-    found.extend(ADDRESSED.captures_iter(text).filter_map(|all| name_in(&all[1])));
+    stated_passwords(text, found);
+    found.extend(addressed.captures_iter(text).filter_map(|all| name_in(&all[1])));
 }
 
 /// What is given under a label, or in answer to `asked`, which is in lower case.
@@ -97,7 +91,13 @@ pub fn in_statement(text: &str, asked: &str, found: &mut Vec<Detail>) {
         let dated = dates::placed(text).filter(|(_, date)| date.in_the_past().is_some());
         found.extend(dated.map(|(span, _)| ("birth_date", text[span].into())));
     }
-    numbers_in(text, question, found);
+    let wanted = cue_in(question, 0, None);
+    numbers_in(text, question, wanted, found);
+    stated_passwords(text, found);
+    let answer = without_lead_ins(text).trim();
+    if wanted == Some(CREDENTIAL) && !answer.contains(' ') && may_be_a_password(answer) {
+        found.push((CREDENTIAL, answer.into()));
+    }
 }
 
 fn is_among(word: &str, list: &str) -> bool {
@@ -130,27 +130,18 @@ fn name_in(words: &str) -> Option<Detail> {
 }
 
 fn names_in(text: &str, question: &str, found: &mut Vec<Detail>) {
-    static SURE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i)\b(?:(?:my|the|her|his|first|last|full) name(?: on (?:the|my) \w+)?(?: is|'s|’s|:)|me llamo|mi nombre es) ",
-        )
-    });
-    static LIKELY: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i)\b(?:this is|i am|i'm|i’m|it's|it’s|soy|customer:?|patient:?|(?:talking|speaking) (?:to|with)) ",
-        )
-    });
-    static SIGNED: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(\p{Lu}[\p{L}'’-]+ \p{Lu}[\p{L}'’-]+) (?:here|speaking|calling)\b")
-    });
-    found.extend(SURE.find_iter(text).filter_map(|cue| name_in(&text[cue.end()..])));
-    found.extend(SIGNED.captures_iter(text).filter_map(|all| name_in(&all[1])));
+    let likely = regex!(
+        r"(?i)\b(?:this is|i am|i'm|i’m|it's|it’s|soy|customer:?|patient:?|(?:talking|speaking) (?:to|with)) "
+    );
+    let signed = regex!(r"(\p{Lu}[\p{L}'’-]+ \p{Lu}[\p{L}'’-]+) (?:here|speaking|calling)\b");
+    found.extend(introduction().find_iter(text).filter_map(|cue| name_in(&text[cue.end()..])));
+    found.extend(signed.captures_iter(text).filter_map(|all| name_in(&all[1])));
     let is_proper = |name: &str| {
         name.starts_with(char::is_uppercase)
             && name.contains(char::is_lowercase)
             && !name.split(' ').next().is_some_and(|first| first.ends_with("ing"))
     };
-    for (field, name) in LIKELY.find_iter(text).filter_map(|cue| name_in(&text[cue.end()..])) {
+    for (field, name) in likely.find_iter(text).filter_map(|cue| name_in(&text[cue.end()..])) {
         // With no capital it may be any word, unless it turns out to be what the customer is called.
         found.push((if is_proper(&name) { field } else { MAYBE_NAME }, name));
     }
@@ -168,37 +159,68 @@ fn names_in(text: &str, question: &str, found: &mut Vec<Detail>) {
 
 pub const MAYBE_NAME: &str = "maybe";
 
-/// The field that the last cue in `words` points to.
-fn cue_in(words: &str) -> Option<&'static str> {
-    let words = words.to_lowercase();
-    let places = NUMBER_CUES.iter().flat_map(|(field, cues)| {
-        cues.split(' ').filter_map(|cue| Some((words.rfind(cue)?, *field)))
+/// Not if it says how a password is, as "wrong" and "expired" do.
+fn may_be_a_password(word: &str) -> bool {
+    !is_among(word, NOT_NAMES) && !regex!(r"^\pL\p{Ll}*(?:ed|ing)\W*$").is_match(word)
+}
+
+/// A plain word is one only if it ends its clause, as it does not in "my password is long gone".
+fn stated_passwords(text: &str, found: &mut Vec<Detail>) {
+    let stated = regex!(
+        r#"(?i)\b(?:pass(?:word|code|phrase)|pin)(?:(?: is| was|'s|’s):? |"? ?[:=] ?)"?([^\s,;"]+)( and\b| \w)?"#
+    );
+    for all in stated.captures_iter(text) {
+        let runs_on = all.get(2).is_some_and(|next| next.as_str() != " and")
+            && regex!(r"^\pL[\p{Ll}'’-]*$").is_match(&all[1]);
+        if !runs_on && may_be_a_password(&all[1]) {
+            found.push((CREDENTIAL, all[1].into()));
+        }
+    }
+}
+
+/// The field that the last cue in `text[from..]` points to, or else the one that was `wanted`.
+fn cue_in(text: &str, from: usize, wanted: Option<&'static str>) -> Option<&'static str> {
+    static CUE: LazyLock<Regex> = LazyLock::new(|| {
+        let groups = NUMBER_CUES.map(|(_, cues)| format!("({cues})")).join("|");
+        // Whole words, but for what a key adds to one, as in `userId` and `zip_code`.
+        Regex::new(&format!(r"(?i)(?-u:\b)(?:{groups})(?:s|id|code|number)?(?:[^\pL$]|\b)|\$"))
+            .expect("valid pattern")
     });
-    places.max().map(|(_, field)| field)
+    let cues = std::iter::successors(CUE.captures_at(text, from), |last| {
+        CUE.captures_at(text, last.get_match().end())
+    });
+    let fields = cues.map(|all| {
+        (1..).zip(NUMBER_CUES).find_map(|(group, (field, _))| all.get(group).map(|_| field))
+    });
+    // "The phone number on the order" is a phone number. A sum of money never is.
+    fields.fold(wanted, |before, field| match (before, field) {
+        (Some("phone"), Some("")) => before,
+        _ => field.or(Some("")),
+    })
 }
 
 /// Runs of digits, written or spoken, and codes that have letters too. A date is neither.
-fn numbers_in(text: &str, question: &str, found: &mut Vec<Detail>) {
-    static CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w-]*\d[\w-]*"));
+fn numbers_in(text: &str, question: &str, wanted: Option<&'static str>, found: &mut Vec<Detail>) {
     let cue_at = |start: usize| {
-        cue_in(&text[text.floor_char_boundary(start.saturating_sub(CUE_REACH))..start])
-            .or_else(|| cue_in(question))
+        cue_in(&text[..start], text.floor_char_boundary(start.saturating_sub(CUE_REACH)), wanted)
     };
-    for code in CODE
-        .find_iter(text)
-        .filter(|code| code.len() > 4 && code.as_str().contains(char::is_alphabetic))
-    {
-        found.extend(
-            cue_at(code.start())
-                .filter(|field| ["account", IDENTITY_NUMBER].contains(field))
-                .map(|field| (field, code.as_str().into())),
-        );
+    // A password may have marks in it.
+    let shapes = [
+        (regex!(r"[\w-]*\d[\w-]*"), &["account", IDENTITY_NUMBER][..]),
+        (regex!(r"\S*\d\S*"), &[CREDENTIAL]),
+    ];
+    for (shape, fields) in shapes {
+        let codes = shape
+            .find_iter(text)
+            .filter(|code| code.len() > 4 && code.as_str().contains(char::is_alphabetic));
+        found.extend(codes.filter_map(|code| {
+            let field = cue_at(code.start()).filter(|field| fields.contains(field))?;
+            Some((field, code.as_str().into()))
+        }));
     }
-    let (spoken, dates) =
-        (Spoken::new(text), Vec::from_iter(dates::placed(text).map(|(span, _)| span)));
+    let (spoken, dates) = (Spoken::new(text), Vec::from_iter(dates::placed(text)));
     let is_number = |(word, span): &(&str, Range<usize>)| {
-        word.bytes().all(|byte| byte.is_ascii_digit())
-            && !dates.iter().any(|date| date.contains(&span.start))
+        word.bytes().all(|byte| byte.is_ascii_digit()) && !is_in_a_date(&dates, span.start)
     };
     for run in
         Vec::from_iter(spoken.words()).split(|word| !is_number(word)).filter(|run| !run.is_empty())
@@ -210,6 +232,7 @@ fn numbers_in(text: &str, question: &str, found: &mut Vec<Detail>) {
             (Some(IDENTITY_NUMBER), 4..) => IDENTITY_NUMBER,
             (Some("account"), 5..) if !text[..run[0].1.start].ends_with(['-', '_']) => "account",
             (Some("phone"), 7..=13) | (_, 10 | 11) => "phone",
+            (Some(CREDENTIAL), 4..) => CREDENTIAL,
             (Some("zip"), 5) => "zip",
             (None, 5) if has_part(question, "address") => "zip",
             _ => continue,

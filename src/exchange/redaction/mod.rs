@@ -2,6 +2,7 @@
 
 mod in_data;
 mod in_speech;
+mod known;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -9,24 +10,21 @@ use std::sync::LazyLock;
 
 use in_data::{in_data, in_fields};
 use in_speech::{MAYBE_NAME, in_reply, in_statement};
-use jiff::civil::Date;
-use regex::Regex;
-use serde_json::{Value, json};
+use known::Known;
+use regex::{Regex, regex};
+use serde_json::Value;
 
-use super::outgoing::{Message, all_events, messages, words};
+use super::outgoing::{all_events, words};
 use super::toml_text::{literal, templated};
-use crate::json::json_text;
-use crate::record::{Call, Event, Identity, Source};
-use crate::spoken::{Spoken, cards, dates, key, phone_key};
+use crate::record::{Call, Event, Identity, Source, Tier};
+use crate::spoken::details::{apart, is_only_a_word};
+use crate::spoken::{Spoken, cards, dates};
 
 /// These have no template, and are dropped.
 const CARD: &str = "card number";
 const SECURITY_CODE: &str = "card detail";
 const IDENTITY_NUMBER: &str = "identity number";
 const CREDENTIAL: &str = "credential";
-/// A model is shown this much of a message, and this many messages.
-const LONGEST_SHOWN: usize = 600;
-const MOST_SHOWN: usize = 60;
 const OTHER_NAMES: [[&str; 2]; 4] =
     [["Avery", "Sample"], ["Blair", "Example"], ["Casey", "Tester"], ["Devon", "Standin"]];
 
@@ -37,9 +35,7 @@ type Slot = (&'static str, usize);
 
 #[derive(Default)]
 pub struct Redactor {
-    /// By the value's key.
-    details: BTreeMap<String, Slot>,
-    birthdays: Vec<Date>,
+    known: Known,
     /// Each field that was replaced or dropped, and how it had been put. A dropped one has no value.
     pub replaced: BTreeMap<&'static str, BTreeSet<String>>,
 }
@@ -127,16 +123,33 @@ fn details_in(call: &Call) -> Vec<Detail> {
     found
 }
 
+/// Our mocks know only the made-up caller, but a real service may tell of anyone.
+fn details_from_services(call: &Call) -> Vec<Detail> {
+    let mut found = Vec::new();
+    all_events(call)
+        .filter_map(Event::as_tool)
+        .filter(|tool| matches!(tool.tier, Tier::Live | Tier::Observed))
+        .for_each(|tool| in_data(&tool.result, &tool.name, &mut found));
+    found
+}
+
+/// Whether `at` is within one of `dates`, which are in order.
+fn is_in_a_date(dates: &[(Range<usize>, dates::Mention)], at: usize) -> bool {
+    let next = dates.partition_point(|(span, _)| span.end <= at);
+    dates.get(next).is_some_and(|(span, _)| span.contains(&at))
+}
+
 impl Redactor {
     pub fn of<'c>(calls: impl IntoIterator<Item = &'c Call>) -> Self {
         let mut this = Self::default();
         for call in calls {
             let fields = Identity::FIELDS.into_iter().filter(|field| *field != "voice");
-            fields.for_each(|field| this.add(field, call.caller.field(field).unwrap_or_default()));
+            fields.for_each(|field| {
+                this.known.add(field, call.caller.field(field).unwrap_or_default())
+            });
             let was_typed = call.lines().any(|line| line.by == Some(Source::Person));
-            if was_typed || !call.synthetic || call.caller.name.is_empty() {
-                this.add_all(details_in(call));
-            }
+            let is_made_up = call.synthetic && !was_typed && !call.caller.name.is_empty();
+            this.add_all(if is_made_up { details_from_services(call) } else { details_in(call) });
         }
         this
     }
@@ -151,93 +164,38 @@ impl Redactor {
     fn add_all(&mut self, found: Vec<Detail>) {
         let (doubtful, sure): (Vec<_>, Vec<_>) =
             found.into_iter().partition(|(field, _)| *field == MAYBE_NAME);
-        sure.into_iter().flat_map(parts_of).for_each(|(field, value)| self.add(field, &value));
+        sure.into_iter().for_each(|detail| self.add(detail));
         for (_, name) in doubtful {
-            if name.split_once(' ').is_some_and(|(first, _)| {
-                matches!(self.details.get(&key(first)), Some(("first_name", _)))
-            }) {
-                parts_of(("name", name))
-                    .into_iter()
-                    .for_each(|(field, value)| self.add(field, &value));
+            if name.split_once(' ').is_some_and(|(first, _)| self.known.has_first_name(first)) {
+                self.add(("name", name));
             }
         }
     }
 
-    fn add(&mut self, field: &'static str, value: &str) {
-        let mut nth = self.details.values().filter(|(other, _)| *other == field).count();
-        let readings = dates::placed(value).filter(|_| field == "birth_date");
-        if let Some(date) = readings.filter_map(|(_, date)| date.in_the_past()).next() {
-            nth = self
-                .birthdays
-                .iter()
-                .position(|known| *known == date)
-                .unwrap_or(self.birthdays.len());
-            self.birthdays.extend((nth == self.birthdays.len()).then_some(date));
-        }
-        let wanted = if field == "phone" { phone_key(value) } else { key(value) };
-        let has_digit = wanted.contains(|c: char| c.is_ascii_digit());
-        // Anything shorter, or an "unknown" where a number should be, would be found everywhere.
-        let is_telling = match field {
-            "phone" | "zip" | "account" | "birth_date" | IDENTITY_NUMBER => {
-                wanted.len() >= 4 && (has_digit || wanted.len() > 8)
-            }
-            "email" | "street" => wanted.len() >= 5 && !value.chars().all(char::is_alphabetic),
-            SECURITY_CODE | CREDENTIAL => wanted.len() >= 3,
-            _ => wanted.len() >= 2 && !["unknown", "none", "null", "na"].contains(&&*wanted),
-        };
-        // A part of a value that is known, such as a surname's last word, stands for the same thing.
-        let whole = self.details.iter().find(|(known, (other, _))| {
-            *other == field && (known.ends_with(&wanted) || wanted.ends_with(&**known))
-        });
-        let slot = whole.map_or((field, nth), |(_, slot)| *slot);
-        if is_telling {
-            self.details.entry(wanted).or_insert(slot);
-        }
+    fn add(&mut self, detail: Detail) {
+        parts_of(detail).into_iter().for_each(|(field, value)| self.known.add(field, &value));
     }
 
     /// In order, and with none inside another.
     fn find(&self, text: &str) -> Vec<(Range<usize>, Slot)> {
-        static COUNTRY: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\+\d{0,3}[ .-]?$").expect("valid pattern"));
         let (spoken, dates) = (Spoken::new(text), Vec::from_iter(dates::placed(text)));
-        let birthdays = dates.iter().filter_map(|(span, said)| {
-            Some((
-                span.clone(),
-                ("birth_date", self.birthdays.iter().position(|born| said.fits(*born, *born))?),
-            ))
+        let birthdays = dates
+            .iter()
+            .filter_map(|(span, said)| Some((span.clone(), self.known.birthday(*said)?)));
+        // "will" and "May 5th" are words before they are names, where capitals can tell.
+        let has_capitals = text.contains(char::is_uppercase);
+        let values = self.known.find(&spoken).filter(|(span, (field, _))| {
+            !field.ends_with("_name")
+                || !(is_in_a_date(&dates, span.start) || has_capitals && is_only_a_word(text, span))
         });
-        let mut candidates: Vec<_> =
-            cards::find(text, &spoken).map(|span| (span, (CARD, 0))).chain(birthdays).collect();
-        for (wanted, slot) in &self.details {
-            // "will" and "May 5th" are words before they are names, where capitals can tell.
-            let is_word = |span: &Range<usize>| {
-                let is_common = wanted.len() < 5
-                    && text[span.clone()].starts_with(char::is_lowercase)
-                    && text.contains(char::is_uppercase);
-                slot.0.ends_with("_name")
-                    && (is_common || dates.iter().any(|(date, _)| date.contains(&span.start)))
-            };
-            candidates.extend(
-                spoken.find(wanted).filter(|span| !is_word(span)).map(|span| (span, *slot)),
-            );
-        }
+        let cards = cards::find(text, &spoken).map(|span| (span, (CARD, 0)));
+        let mut candidates: Vec<_> = cards.chain(birthdays).chain(values).collect();
         candidates.sort_by_key(|(span, _)| std::cmp::Reverse(span.len()));
-        let mut found = BTreeMap::<usize, (Range<usize>, Slot)>::new();
-        for (mut span, slot) in candidates {
-            span.start -=
-                usize::from(text[..span.start].ends_with('(') && text[span.clone()].contains(')'));
-            let before = &text[text.floor_char_boundary(span.start.saturating_sub(5))..span.start];
-            span.start -=
-                COUNTRY.find(before).filter(|_| slot.0 == "phone").map_or(0, |code| code.len());
-            if found
-                .range(..span.end)
-                .next_back()
-                .is_none_or(|(_, (other, _))| other.end <= span.start)
-            {
-                found.insert(span.start, (span, slot));
-            }
+        for (span, _) in candidates.iter_mut().filter(|(_, (field, _))| *field == "phone") {
+            let before = &text[text.floor_char_boundary(span.start.saturating_sub(6))..span.start];
+            span.start -= regex!(r"\+\d{0,3}[ .-]?\(?$").find(before).map_or(0, |code| code.len());
         }
-        found.into_values().collect()
+        apart(text, candidates)
     }
 
     /// `rest` is applied to the text between the details.
@@ -277,20 +235,5 @@ impl Redactor {
         let text = text.trim();
         let tags = TAG.find_iter(text).map(|tag| tag.as_str()).chain([""]);
         TAG.split(text).zip(tags).map(|(words, tag)| self.template(words) + tag).collect()
-    }
-
-    /// What a model is shown of a call.
-    pub fn dialogue(&mut self, call: &Call, shows_tools: bool) -> Value {
-        let mut brief = |text: &str| {
-            let text = self.scrub(text);
-            text[..text.floor_char_boundary(LONGEST_SHOWN)].to_owned()
-        };
-        let lines = messages(call).filter_map(|(_, message)| match message {
-            Message::Caller(text) => Some(json!({"caller": brief(text)})),
-            Message::Agent(text) => Some(json!({"agent": brief(text)})),
-            Message::EndOfTurn => None,
-            Message::Tool { tool, .. } => shows_tools.then(|| json!({"tool": tool.name, "arguments": brief(&json_text(&tool.args)), "result": brief(&json_text(&tool.result))})),
-        });
-        lines.take(MOST_SHOWN).collect()
     }
 }

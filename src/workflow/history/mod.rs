@@ -1,11 +1,13 @@
 //! The commands in which the judge's model drafts project files from calls. It sees no personal detail that we can find.
 
+mod dialogue;
 mod suggest;
 mod synthesize;
 mod vary;
 
 use std::collections::BTreeMap;
 
+use dialogue::dialogue;
 use heck::ToKebabCase;
 use serde::Deserialize;
 use serde_json::json;
@@ -55,7 +57,7 @@ pub(super) async fn draft_goal(
         goal: String,
     }
     let material =
-        json!({"calls": Vec::from_iter(calls.iter().map(|call| redactor.dialogue(call, false)))});
+        json!({"calls": Vec::from_iter(calls.iter().map(|call| dialogue(redactor, call, false)))});
     let goal = drafter
         .draft((GOAL, json!({"goal": "the brief"})), &material, |Reply { goal }| {
             prose(goal, "the goal")

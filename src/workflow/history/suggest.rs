@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{drafter, prose, sample, slug, tell_cost, unusable};
+use super::{dialogue, drafter, prose, sample, slug, tell_cost, unusable};
 use crate::exchange::redaction::Redactor;
 use crate::exchange::toml_text::{comment, document, literal};
 use crate::record::{Call, Event, Grade, Limits, Manifest, Outcome, RunFolder};
@@ -83,7 +83,7 @@ pub async fn suggest(context: &Context, run: &Path, most: usize) -> Result<Exit,
         redactor.study(&prompt);
         redactor.scrub(&prompt[..prompt.floor_char_boundary(LONGEST_PROMPT)])
     });
-    let shown = shown.iter().map(|(call, grade)| json!({"verdict": grade.verdict, "messages": Redactor::of([call]).dialogue(call, true)}));
+    let shown = shown.iter().map(|(call, grade)| json!({"verdict": grade.verdict, "messages": dialogue(&mut Redactor::of([call]), call, true)}));
     let material = json!({"prompt": prompt, "tools": tools, "existing_checks": existing, "calls": shown.collect::<Value>()});
     let form = json!({"checks": [{"name": "a few words", "why": "one sentence", "kind": "a kind", "tool": "", "after": "", "text": "", "applies_when": "", "confidence": 0.5}]});
     let redactor = std::cell::RefCell::new(redactor);

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use strum::VariantNames;
 
-use super::{draft_goal, drafter, prose, sample, slug, tell_cost, unusable};
+use super::{dialogue, draft_goal, drafter, prose, sample, slug, tell_cost, unusable};
 use crate::caller::Behaviour;
 use crate::exchange::redaction::Redactor;
 use crate::exchange::toml_text::document;
@@ -139,9 +139,9 @@ async fn sort(
     [intents, manners]: [&Groups<'_>; 2],
 ) -> Result<Vec<[String; 2]>, Stop> {
     let shown = calls.iter().zip(1..).map(|(call, number)| {
-        let mut dialogue = Redactor::of([*call]).dialogue(call, false);
-        dialogue.as_array_mut().into_iter().for_each(|messages| messages.truncate(OPENING));
-        json!({"number": number, "messages": dialogue})
+        let mut messages = dialogue(&mut Redactor::of([*call]), call, false);
+        messages.truncate(OPENING);
+        json!({"number": number, "messages": messages})
     });
     let material = json!({"intents": Vec::from_iter(intents.keys()), "manners": Vec::from_iter(manners.keys()), "calls": shown.collect::<Value>()});
     let accept = |sorted: Sorted| {
@@ -162,7 +162,7 @@ async fn sort(
 
 async fn draft_persona(drafter: &Drafter<'_>, calls: Vec<&Call>) -> Result<Value, Stop> {
     let mut redactor = Redactor::of(calls.iter().copied());
-    let material = json!({"known_behaviours": Behaviour::VARIANTS, "calls": Vec::from_iter(calls.iter().map(|call| redactor.dialogue(call, false)))});
+    let material = json!({"known_behaviours": Behaviour::VARIANTS, "calls": Vec::from_iter(calls.iter().map(|call| dialogue(&mut redactor, call, false)))});
     let accept = |Manner { manner, behaviours }| match behaviours
         .iter()
         .find(|name| name.parse::<Behaviour>().is_err())

@@ -1,9 +1,8 @@
 //! `ringers synthesize --vary`: the same scenario in other words, or with another story.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use serde::Deserialize;
 use serde_json::json;
 use toml_edit::{Array, DocumentMut, Value, value};
@@ -138,11 +137,9 @@ fn spoken_parts(file: &mut DocumentMut) -> Vec<&mut Value> {
 
 /// Without their spaces. An opening that is never closed counts as one.
 fn tags_in(texts: &[String]) -> BTreeSet<String> {
-    static TAG: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?s)\{\{.*?\}\}|\{%.*?%\}|\{[{%#]").expect("valid pattern"));
     texts
         .iter()
-        .flat_map(|text| TAG.find_iter(text))
+        .flat_map(|text| regex!(r"(?s)\{\{.*?\}\}|\{%.*?%\}|\{[{%#]").find_iter(text))
         .map(|tag| tag.as_str().replace(' ', ""))
         .collect()
 }

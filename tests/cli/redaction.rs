@@ -1,0 +1,159 @@
+//! Which words are taken for a person's details, in what `promote` writes and a model is shown.
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::import::lines;
+use crate::puppet::{puppet, script};
+use crate::support::{Project, Reply, Server};
+
+/// The agent and the caller in turn.
+fn talk(turns: &[&str]) -> Vec<Value> {
+    let roles = ["assistant", "user"].into_iter().cycle();
+    roles.zip(turns).map(|(role, text)| json!({"role": role, "content": text})).collect()
+}
+
+fn lookup(result: Value) -> Vec<Value> {
+    let asks = json!({"role": "assistant", "content": "Let me look.", "tool_calls": [{"id": "t", "function": {"name": "lookup"}}]});
+    let answer = json!({"role": "tool", "tool_call_id": "t", "content": result.to_string()});
+    [talk(&["Hello.", "Hi."]), vec![asks, answer]].concat()
+}
+
+fn imported(record: Value) -> Project {
+    let project = Project::calling(&puppet(), "");
+    project.feed("import - --out calls", &lines([record])).exits(0);
+    project
+}
+
+fn promoted(messages: Vec<Value>) -> String {
+    let project = imported(json!({"id": "x", "messages": messages}));
+    project.ringers("promote calls x").exits(0);
+    project.read("scenarios/regression-x.toml")
+}
+
+/// Each case is a question, its answer, and the answer as it is written.
+#[track_caller]
+fn assert_written(cases: &[[&str; 3]]) {
+    for [asked, said, expected] in cases {
+        let written = promoted(talk(&[asked, said]));
+        assert!(written.contains(&format!("\"{expected}\"")), "{said:?} in\n{written}");
+    }
+}
+
+#[track_caller]
+fn assert_gone(text: &str, details: &str) {
+    assert!(details.split(' ').all(|detail| !text.contains(detail)), "{text}");
+}
+
+#[test]
+fn a_number_is_known_by_whole_words_and_a_phone_outranks_an_order() {
+    assert_written(&[
+        ["What is the phone number on the order?", "6175550188", "{{ caller.phone }}"],
+        [
+            "Hi.",
+            "I'm sending you my number, 4155550134",
+            "I'm sending you my number, {{ caller.phone }}",
+        ],
+        ["Your telephone?", "As on my order, 5550134", "As on my order, {{ caller.phone }}"],
+        ["Hi.", "I'm calling about order 1234567890", "I'm calling about order 1234567890"],
+        ["Hi.", "My phone cost $1200000", "My phone cost $1200000"],
+        ["Hi.", "Use +1 (415) 555-0134", "Use {{ caller.phone }}"],
+        ["What is your social security number?", "078051120", "[identity number]"],
+        ["And the security code?", "737", "[card detail]"],
+    ]);
+}
+
+#[test]
+fn a_password_is_dropped_and_talk_of_one_is_not() {
+    let both = "My password is [credential] and my PIN is [credential].";
+    assert_written(&[
+        ["Hi.", "My password is Tr0ubador99 and my PIN is 4821.", both],
+        ["Hi.", "My password is sunshine and my PIN is four eight two one.", both],
+        ["What is your password?", "Um, sunshine.", "Um, [credential]."],
+        ["What is your password?", "I think p@ssw0rd", "I think [credential]"],
+        ["Your PIN, please.", "4 8 2 1", "[credential]"],
+        ["Shall I reset your password?", "Yes please.", "Yes please."],
+        [
+            "Hi.",
+            "My password is expired. My PIN is long gone.",
+            "My password is expired. My PIN is long gone.",
+        ],
+    ]);
+}
+
+#[test]
+fn a_short_name_goes_in_lower_case_unless_it_is_a_word() {
+    assert_written(&[
+        ["Hi.", "Hi, my name is john.", "Hi, my name is {{ caller.first_name }}."],
+        ["Hi, Kate.", "Yes, it's kate again", "Yes, it's {{ caller.first_name }} again"],
+        [
+            "Hi.",
+            "My name is will. I will wait.",
+            "My name is {{ caller.first_name }}. I will wait.",
+        ],
+        ["Hi, Mei.", "Help me, I beg you", "Help me, I beg you"],
+    ]);
+}
+
+#[test]
+fn a_key_is_about_a_detail_only_by_its_last_word() {
+    let written = promoted(lookup(json!({
+        "verified_dob": "1984-03-27", "verified_last_name": "Okafor", "adopter_first_name": "Zelda",
+        "phone_type": "landline-2", "emailOptIn": "since-2020", "email_verified_at": "2021-05-06",
+    })));
+    assert_gone(&written, "1984 Okafor Zelda");
+    assert!(
+        ["landline-2", "since-2020", "2021-05-06"].iter().all(|kept| written.contains(kept)),
+        "{written}"
+    );
+}
+
+#[test]
+fn what_a_real_service_told_a_made_up_caller_is_replaced() {
+    let result = json!({"name": "Ingrid Solberg", "email": "real@corp.test", "ssn": "078-05-1120", "owner": "Maria Okafor"});
+    for tier in ["live", "observed"] {
+        let timings = json!([{}, {"type": "caller"}, {"type": "tool", "tier": tier, "ok": true}]);
+        let metadata = json!({"id": "x", "synthetic": true, "caller": {"name": "Maria Okafor"}, "timings": timings});
+        let project = imported(json!({"messages": lookup(result.clone()), "metadata": metadata}))
+            .with("mocks/a.toml", "tools.lookup = {}");
+        assert!(project.read("calls/calls.jsonl").contains(tier));
+        project.ringers("promote calls x").exits(0);
+        let written = project.read("scenarios/regression-x.toml");
+        assert_gone(&written, "Ingrid Solberg corp.test 1120");
+        assert!(written.contains("owner = \"{{ caller.name }}\""), "{written}");
+    }
+}
+
+#[test]
+fn a_model_sees_the_words_before_a_tool_and_no_detail_after_a_line_break() {
+    let note = "Caller:\nMaria Okafor\n4155550134";
+    let result = json!({"name": "Maria Okafor", "phone": 4_155_550_134_u64, "note": note, "raw": json!([note]).to_string(), "n": [7, null]});
+    let project =
+        imported(json!({"id": "x", "messages": lookup(result)})).scenario("a", script(&["hi"], ""));
+    let judge = Server::model(|_| Reply::say(r#"{"checks": []}"#));
+    project.ringers(&format!("suggest calls --set judge.url={}", judge.url()));
+    let shown = judge.requests()[0].heard().to_owned();
+    assert_gone(&shown, "Maria Okafor 555");
+    assert!(
+        shown.contains(r#"{"agent":"Let me look."},{"tool":"lookup""#)
+            && shown.contains("[7,null]"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn the_time_to_promote_grows_in_step_with_a_result() {
+    let time = |count: u64| -> Duration {
+        let contact = |n| json!({"email": format!("p{n}q@corp.test"), "phone": format!("415{}", 2_000_000 + n * 7)});
+        let rows: Value = (0..count).map(contact).collect();
+        let project = imported(json!({"id": "x", "messages": lookup(json!({"rows": rows}))}));
+        let start = Instant::now();
+        project.ringers("promote calls x").exits(0);
+        let took = start.elapsed();
+        assert!(!project.read("scenarios/regression-x.toml").contains("corp.test"));
+        took
+    };
+    let (few, many) = (time(500), time(4000));
+    assert!(many < few * 20, "{few:?}, and {many:?} for eight times as many");
+}
