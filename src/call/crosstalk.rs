@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_json::Value;
 
 use crate::json::words_in;
@@ -203,14 +203,12 @@ impl Book {
 
 /// Rules out chance: words of two clauses that run into a name, or a number made up for a booking.
 fn reads_as(field: &str, before: &str, found: &str) -> bool {
-    static BREAK: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[,;:!?\n]|[a-z]{2}\.\s").expect("valid pattern"));
     static LABEL: LazyLock<Regex> = LazyLock::new(|| {
         let others = "confirm|ref|ticket|order|booking|appointment|case|invoice|tracking|job|code";
         Regex::new(&format!(r"(?i-u)\b(?:(account|acct|member)|{others})")).expect("valid pattern")
     });
     match field {
-        "name" => !BREAK.is_match(found),
+        "name" => !regex!(r"[,;:!?\n]|[a-z]{2}\.\s").is_match(found),
         "account" => {
             let near = before.ceil_char_boundary(before.len().saturating_sub(30));
             let labels: Vec<_> = LABEL.captures_iter(&before[near..]).collect();

@@ -47,7 +47,7 @@ pub async fn answer(headers: HeaderMap, body: Bytes) -> Response {
         Ok(request) => request,
         Err(error) => return refuse(StatusCode::BAD_REQUEST, "invalid_body", &error.to_string()),
     };
-    let call = headers.get("x-ringers-call").and_then(|value| value.to_str().ok());
+    let call = headers.get(crate::http::CALL_HEADER).and_then(|value| value.to_str().ok());
     let Some(luck) = Luck::of(&request.model, call.unwrap_or_default()) else {
         let message = format!(
             "The model `{}` does not exist. Use `{FLAWED_MODEL}` or `{MENDED_MODEL}`.",

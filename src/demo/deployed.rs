@@ -146,7 +146,7 @@ impl Call {
     async fn run(&mut self, tool: &ToolCall) -> Option<Value> {
         let url = self.backend.url.join(&format!("/tools/{}", tool.name)).ok()?;
         let request = Request::post(request_target(&url)?)
-            .header("x-ringers-call", &self.id)
+            .header(crate::http::CALL_HEADER, &self.id)
             .header(CONTENT_TYPE, "application/json");
         let mut request = request.body(bytes::Bytes::from(tool.args.to_string())).ok()?;
         request.headers_mut().extend(default_headers(&url));

@@ -8,14 +8,14 @@ mod scope;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 pub use engine::Escape;
 pub use headers::Headers;
 pub use json::JsonTemplate;
 use minijinja::{Environment, ErrorKind};
 pub use names::Names;
-use regex::Regex;
+use regex::regex;
 pub use scope::{Data, Scope};
 
 use crate::record::{Fault, FaultKind, Party};
@@ -140,9 +140,8 @@ impl Template {
 
     /// The text with a stand-in for each value, for checking the syntax around them.
     pub fn outline(&self) -> Cow<'_, str> {
-        static TAG: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?s)\{\{.*?\}\}|\{%.*?%\}").expect("valid pattern"));
-        self.fixed().map_or_else(|| TAG.replace_all(&self.source, "1"), Cow::Borrowed)
+        let tag = regex!(r"(?s)\{\{.*?\}\}|\{%.*?%\}");
+        self.fixed().map_or_else(|| tag.replace_all(&self.source, "1"), Cow::Borrowed)
     }
 
     /// The text, if it is the same for every call.

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::{Conversation, Step};
 use crate::agent::Heard;
 use crate::call::studio::{Booth, Take};
-use crate::caller;
+use crate::caller::{self, is_key};
 use crate::record::{Event, Fault, FaultKind, Party, millis};
 use crate::voice::Tape;
 
@@ -104,8 +104,7 @@ impl Conversation<'_> {
         let Take { clip, murmur, .. } = std::mem::take(&mut voice.take);
         match clip {
             Some(clip) => line.play(clip),
-            None => line
-                .press(&text.replace(|key: char| !key.is_ascii_digit() && !"*#".contains(key), "")),
+            None => line.press(&text.replace(|key| !is_key(key), "")),
         }
         murmur.into_iter().for_each(|(clip, after)| line.murmur(clip, after));
         voice.prompted = None;
