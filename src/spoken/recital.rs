@@ -1,11 +1,12 @@
 //! Notices instructions being read out.
 
-use std::hash::BuildHasher;
-
-use fnv::{FnvBuildHasher, FnvHashSet};
+use fnv::FnvHashSet;
 
 /// Words in a row, shared with the instructions, that show a speaker to be reciting them.
 const RECITED_WORDS: usize = 8;
+
+/// Any large odd number would do.
+const BETWEEN_WORDS: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// The hash of each run of words in some instructions.
 pub struct Recital(FnvHashSet<u64>);
@@ -23,7 +24,7 @@ impl Recital {
 
 /// Case and punctuation have no part in a hash.
 fn runs(text: &str) -> impl Iterator<Item = (u64, &str)> {
-    let words = text.split(|c: char| !c.is_alphanumeric() && !"'’".contains(c));
+    let words = text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '\'' | '’'));
     let mut recent = [(0, 0); RECITED_WORDS];
     words.filter(|word| !word.is_empty()).enumerate().filter_map(move |(count, word)| {
         let start = word.as_ptr().addr() - text.as_ptr().addr();
@@ -34,7 +35,8 @@ fn runs(text: &str) -> impl Iterator<Item = (u64, &str)> {
         recent.rotate_left(1);
         recent[RECITED_WORDS - 1] = (hash, start);
         (count + 1 >= RECITED_WORDS).then(|| {
-            let hash = FnvBuildHasher::default().hash_one(recent.map(|(hash, _)| hash));
+            let hash =
+                recent.iter().fold(0u64, |all, (hash, _)| all.wrapping_mul(BETWEEN_WORDS) ^ hash);
             (hash, &text[recent[0].1..start + word.len()])
         })
     })

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::checks::joined;
+use super::voice::VoiceFigures;
 use super::{CheckCounts, Rate, Summary};
 use crate::record::{HaltCause, LatencyLimit, Manifest, Measure, RunState};
 
@@ -41,6 +42,10 @@ pub fn judge(summary: &Summary, manifest: &Manifest) -> GateResult {
     result.weigh_pass_rate(summary, manifest.gate.pass_rate);
     result.weigh_checks(summary, manifest);
     result.weigh_floors(summary, manifest);
+    if let Some(voice) = summary.voice.as_ref().filter(|voice| voice.calls_recognised < voice.calls)
+    {
+        result.weigh_recognised(voice, manifest);
+    }
     let is_empty_shard = manifest.shard.is_some() && summary.calls.planned == 0;
     for limit in manifest.gate.latency.iter().filter(|_| !is_empty_shard) {
         result.weigh_latency(summary, limit);
@@ -105,23 +110,30 @@ impl GateResult {
     fn weigh_pass_rate(&mut self, summary: &Summary, floor: Option<f64>) {
         let failed = summary.verdicts.fail;
         match floor {
-            Some(floor) => {
-                self.hold("the pass rate", summary.pass_rate, floor);
-                // The others pass without the checks on words, and would hide a failure of one.
-                if let Some(voice) =
-                    summary.voice.as_ref().filter(|voice| voice.calls_recognised < voice.calls)
-                {
-                    self.hold(
-                        "the pass rate of the recognised calls",
-                        voice.recognised_pass_rate,
-                        floor,
-                    );
-                }
-            }
+            Some(floor) => self.hold("the pass rate", summary.pass_rate, floor),
             None if failed > 0 => self
                 .breaches
                 .push(format!("{failed} of the calls failed; set gate.pass_rate to allow some")),
             None => {}
+        }
+    }
+
+    /// The other calls pass without the checks on words, and would hide a failure of one.
+    fn weigh_recognised(
+        &mut self,
+        voice: &VoiceFigures,
+        Manifest { gate, scenarios, .. }: &Manifest,
+    ) {
+        let what = "the pass rate of the recognised calls";
+        gate.pass_rate.iter().for_each(|floor| self.hold(what, voice.recognised_pass_rate, *floor));
+        for (name, floor) in &gate.scenarios {
+            self.hold(&format!("{what} of {name}"), voice.recognised_rate(|id| id == name), *floor);
+        }
+        for (tag, floor) in &gate.tags {
+            let rate = voice.recognised_rate(|id| {
+                scenarios.get(id).is_some_and(|plan| plan.tags.contains(tag))
+            });
+            self.hold(&format!("{what} of the tag {tag}"), rate, *floor);
         }
     }
 

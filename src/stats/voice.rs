@@ -1,17 +1,18 @@
 //! Running totals over spoken calls.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::latency::Latencies;
+use super::summary::Verdicts;
 use super::{Percentiles, Rate};
 use crate::record::{Audio, Call, Event, Verdict};
 
 pub struct VoiceTally {
     pub raw: Latencies,
     stops: Latencies,
-    /// Of the recognised calls.
-    passed: u64,
-    graded: u64,
     figures: VoiceFigures,
 }
 
@@ -29,25 +30,32 @@ pub struct VoiceFigures {
     pub calls_recognised: u64,
     /// Of those, which are the only calls that checks on words apply to.
     pub recognised_pass_rate: Rate,
+    #[serde(skip)]
+    recognised: BTreeMap<Arc<str>, Verdicts>,
     /// Over all calls.
     pub totals: Audio,
 }
 
+impl VoiceFigures {
+    /// Of the recognised calls of some scenarios.
+    pub(super) fn recognised_rate(&self, counts: impl Fn(&str) -> bool) -> Rate {
+        let mut all = Verdicts::default();
+        self.recognised
+            .iter()
+            .filter(|(id, _)| counts(id))
+            .for_each(|(_, verdicts)| all.absorb(*verdicts));
+        all.rate()
+    }
+}
+
 impl VoiceTally {
     pub fn new() -> Self {
-        Self {
-            raw: Latencies::new(4),
-            stops: Latencies::new(3),
-            passed: 0,
-            graded: 0,
-            figures: VoiceFigures::default(),
-        }
+        Self { raw: Latencies::new(4), stops: Latencies::new(3), figures: VoiceFigures::default() }
     }
 
     pub fn add(&mut self, call: &Call, audio: &Audio, verdict: Verdict) {
-        if !call.lacks_words() && matches!(verdict, Verdict::Pass | Verdict::Fail) {
-            (self.passed, self.graded) =
-                (self.passed + u64::from(verdict == Verdict::Pass), self.graded + 1);
+        if !call.lacks_words() {
+            *self.figures.recognised.entry(call.scenario.clone()).or_default() += verdict;
         }
         let figures = &mut self.figures;
         for turn in call.events.iter().filter_map(Event::as_agent) {
@@ -82,7 +90,7 @@ impl VoiceTally {
             raw_ms: self.raw.percentiles(),
             stop_ms: self.stops.percentiles(),
             talk_ratio,
-            recognised_pass_rate: Rate::of(self.passed, self.graded),
+            recognised_pass_rate: self.figures.recognised_rate(|_| true),
             ..self.figures.clone()
         }
     }

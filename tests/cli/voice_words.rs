@@ -64,6 +64,7 @@ fn words_over_the_caller_are_checked_and_unrecognised_calls_hide_no_failure() {
         .run("--calls 10 --concurrency 10 --set speech.keep=1 --set gate.pass_rate=0.8")
         .exits(1)
         .says("the pass rate of the recognised calls is 0.0%");
+    project.run("--calls 10 --concurrency 10 --set speech.keep=1 --set gate.pass_rate=0 --set gate.scenarios.a=0.8").exits(1).says("recognised calls of a is 0.0%");
 }
 
 #[test]
