@@ -82,7 +82,7 @@ pub enum Command {
     #[command(after_help = "Example: ringers gateway --set gateway.listen=127.0.0.1:9000")]
     Gateway,
     /// Validate the project, with no network
-    #[command(after_help = "Example: ringers check --profile staging --connect")]
+    #[command(after_help = "Example: ringers check --profile mended --connect")]
     Check {
         /// Also try each endpoint once
         #[arg(long)]
@@ -106,7 +106,7 @@ pub enum Command {
     },
     /// Grade a run again with today's checks, and exit by the gate; needs no agent
     #[command(
-        after_help = "Examples:\n  ringers grade last\n  ringers grade last --only offers-a-refund"
+        after_help = "Examples:\n  ringers grade last\n  ringers grade last --only books-once"
     )]
     Grade {
         /// A run folder, or `last` for the newest in runs/
@@ -201,7 +201,7 @@ pub enum Command {
     },
     /// Record and grade production calls as they end, and alert when a check falls
     #[command(
-        after_help = "Examples:\n  tail -F calls.jsonl | ringers monitor\n  ringers monitor --listen 127.0.0.1:8789"
+        after_help = "Examples:\n  tail -F calls.jsonl | ringers monitor\n  ringers monitor --listen 127.0.0.1:8789 --set monitor.retell_key_env=RETELL_API_KEY"
     )]
     Monitor {
         /// The run folder to create or add to [default: runs/monitor]

@@ -129,7 +129,7 @@ fn is_like_a_formula(text: &str) -> bool {
 }
 
 /// A call's rows need not be together, so the sheet is read whole.
-pub fn read(text: &str) -> Result<Vec<Record>, (usize, String)> {
+pub fn read(text: &str) -> Result<impl Iterator<Item = Record>, (usize, String)> {
     let titles = |(name, others): &(&'static str, &'static str)| {
         [*name].into_iter().chain(others.split_whitespace()).map(bare_title)
     };
@@ -157,6 +157,14 @@ pub fn read(text: &str) -> Result<Vec<Record>, (usize, String)> {
     for row in sheet.body().map_err(open_quote)? {
         // A blank is the call above, as merged cells are saved.
         id = row.get(places[0].1).filter(|id| !id.is_empty()).map_or(id, String::from);
+        if Sheet::is_rounded(&id) {
+            return Err((
+                Sheet::line_of(&row),
+                format!(
+                    "a spreadsheet has rounded the call's id to {id}, so calls cannot be told apart; export that column as text"
+                ),
+            ));
+        }
         let at = *order.entry(id.clone()).or_insert(calls.len());
         calls.resize_with(calls.len().max(at + 1), Vec::new);
         calls[at].push(row);
@@ -171,7 +179,7 @@ pub fn read(text: &str) -> Result<Vec<Record>, (usize, String)> {
         ));
     }
     let (width, has_tools) = (sheet.header.len(), places.iter().any(|(name, _)| *name == "tool"));
-    let read = calls.into_iter().map(|rows| {
+    let read = calls.into_iter().map(move |rows| {
         let rows = rows.iter().map(|row| {
             let cells = places.iter().filter_map(|(name, at)| {
                 let cell = row.get(*at).filter(|cell| !cell.is_empty())?;
@@ -186,7 +194,7 @@ pub fn read(text: &str) -> Result<Vec<Record>, (usize, String)> {
         });
         read_call(rows.collect(), has_tools)
     });
-    Ok(read.collect())
+    Ok(read)
 }
 
 /// With a point or a comma for decimals.
@@ -213,6 +221,8 @@ fn read_call(mut rows: Vec<(usize, Value)>, has_tools: bool) -> Record {
         |(_, row): &(usize, Value)| number(row, "turn").ok().flatten().map(|turn| turn as i64);
     if rows.iter().all(|row| turn(row).is_some()) {
         rows.sort_by_key(turn);
+    } else if rows.iter().all(|(_, row)| moment(&row["began"]).is_some()) {
+        rows.sort_by_cached_key(|(_, row)| moment(&row["began"]));
     }
     for (line, row) in &rows {
         if let Err(why) =

@@ -6,7 +6,7 @@ use http::HeaderMap;
 use serde_json::Value;
 
 use super::incoming::{Span, UNFINISHED};
-use super::values::{moment, seconds};
+use super::values::{moment, number, seconds};
 use super::webhook::{Platform, Stamp};
 use super::{Incoming, Reader, items};
 use crate::record::{End, ToolGap};
@@ -58,7 +58,7 @@ fn read(record: &Value) -> Result<Incoming, String> {
         TRANSCRIPTS.iter().map(|key| items(&record[key])).find(|entries| !entries.is_empty());
     let text = record["transcript"].as_str().filter(|_| entries.is_none());
     text.into_iter().for_each(|text| read_text(&mut incoming, text));
-    if record["duration_ms"].as_f64() > Some(0.0)
+    if number(&record["duration_ms"]) > Some(0.0)
         && text.is_none()
         && TRANSCRIPTS.iter().all(|key| record[key].is_null())
     {
@@ -118,7 +118,7 @@ fn read(record: &Value) -> Result<Incoming, String> {
     let call = &mut incoming.call;
     call.synthetic = call.id.starts_with("ringers-");
     let [start, end, length] =
-        ["start_timestamp", "end_timestamp", "duration_ms"].map(|key| record[key].as_f64());
+        ["start_timestamp", "end_timestamp", "duration_ms"].map(|key| number(&record[key]));
     (call.began, call.duration_ms) =
         (moment(&record["start_timestamp"]), length.or_else(|| Some(end? - start?)));
     call.variables = record["collected_dynamic_variables"].as_object().cloned().unwrap_or_default();

@@ -79,7 +79,16 @@ pub fn read<E: From<io::Error>>(
                 take(vec![(1 + lines_in(&bytes[..error.valid_up_to()]), Err(NOT_TEXT.into()))])
             }
             Ok(text) if is_json => read_json(text, 1, format, &mut take),
-            Ok(text) => take(csv::read(text).unwrap_or_else(|(line, why)| vec![(line, Err(why))])),
+            Ok(text) if text.trim().is_empty() => Ok(()),
+            Ok(text) => match csv::read(text) {
+                Ok(mut calls) => {
+                    let batches = std::iter::repeat_with(|| {
+                        Vec::from_iter(calls.by_ref().take(BATCH_RECORDS))
+                    });
+                    batches.take_while(|batch| !batch.is_empty()).try_for_each(take)
+                }
+                Err((line, why)) => take(vec![(line, Err(why))]),
+            },
         };
     }
     let mut first_line = 1;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fnv::FnvBuildHasher;
 use serde_json::Value;
 
-use super::values::{label, moment, seconds};
+use super::values::{label, moment, number, seconds};
 use super::{Incoming, Reader, items, openai};
 use crate::record::End;
 
@@ -103,7 +103,7 @@ fn read_tau2(record: &Value, file: &Value) -> Result<Incoming, String> {
         .iter()
         .find(|task| label(&task["id"]) == label(&record["task_id"]))
         .and_then(brief_of);
-    call.reward = record["reward_info"]["reward"].as_f64();
+    call.reward = number(&record["reward_info"]["reward"]);
     (call.began, call.duration_ms) = (moment(&record["start_time"]), seconds(&record["duration"]));
     Ok(incoming)
 }

@@ -8,8 +8,14 @@ use serde_json::Value;
 
 use crate::json::plain;
 
+/// Or text that spells one.
+pub fn number(json: &Value) -> Option<f64> {
+    json.as_f64()
+        .or_else(|| json.as_str()?.trim().parse().ok().filter(|number: &f64| number.is_finite()))
+}
+
 pub fn seconds(json: &Value) -> Option<f64> {
-    json.as_f64().map(|seconds| (seconds * 1e6).round() / 1e3)
+    number(json).map(|seconds| (seconds * 1e6).round() / 1e3)
 }
 
 /// Text with or without an offset, or seconds or milliseconds since 1970.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::incoming::{Span, UNFINISHED};
-use super::values::{moment, seconds};
+use super::values::{moment, number, seconds};
 use super::webhook::Platform;
 use super::{Incoming, Reader, items, openai};
 use crate::http::bears;
@@ -89,7 +89,7 @@ fn read_entry(incoming: &mut Incoming, entry: &Value) -> Result<(), String> {
         (entry["message"].as_str().unwrap_or_default(), seconds(&entry["secondsFromStart"]));
     // These two are milliseconds since 1970.
     let length =
-        entry["endTime"].as_f64().zip(entry["time"].as_f64()).map(|(end, start)| end - start);
+        number(&entry["endTime"]).zip(number(&entry["time"])).map(|(end, start)| end - start);
     let span = Span(at_ms, at_ms.zip(length).map(|(at, length)| at + length));
     match entry["role"].as_str().ok_or("has no `role`")? {
         "system" => incoming.instruct(text),

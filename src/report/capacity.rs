@@ -28,6 +28,7 @@ pub fn capacity_text(capacity: &Capacity, folder: &Path) -> String {
             number(rate),
             number(live)
         ),
+        None if capacity.limit == Some(Outcome::Unknown) => "No rate was shown to hold.".into(),
         None => "The gate held at no rate.".into(),
     }];
     let load = capacity.broke_at.map_or("At rest".into(), |rate| format!("At {}/s", number(rate)));

@@ -36,6 +36,8 @@ impl Secrets {
         // A server may echo a key as it stood in a URL, in a page, or inside JSON that we then put inside JSON.
         let spellings = [
             value.to_owned(),
+            value.to_lowercase(),
+            value.to_uppercase(),
             value.replace('/', "\\/"),
             utf8_percent_encode(value, RESERVED_IN_URLS).to_string(),
             utf8_percent_encode(value, RESERVED_IN_URLS).to_string().replace("%2F", "/"),

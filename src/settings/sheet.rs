@@ -36,6 +36,11 @@ impl<'a> Sheet<'a> {
         })
     }
 
+    /// Whether `cell` is a long number that a spreadsheet has cut down to its first digits.
+    pub fn is_rounded(cell: &str) -> bool {
+        regex::regex!(r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$").is_match(cell)
+    }
+
     pub fn line_of(row: &StringRecord) -> usize {
         row.position().map_or(1, |position| position.line() as usize)
     }

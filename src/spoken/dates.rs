@@ -111,7 +111,7 @@ pub fn placed(text: &str) -> impl Iterator<Item = (Range<usize>, Mention)> {
             r"|(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b|(\d\d?)/(\d\d?)\b",
             r"|(MONTH) (?:the )?(DAY)(?:,? (?:of )?(YEAR))?",
             r"|(DAY) (?:of |de )?(MONTH)(?:,? (?:del? )?(YEAR))?",
-            r"|(?:(\d{4})(?u:年))?(\d\d?)(?u:月)(\d\d?)(?u:日))",
+            r")|(?u:(?:([0-9０-９]{4})年)?([0-9０-９]{1,2})月([0-9０-９]{1,2})日)",
         ))
     });
     let readings = |found: Captures| {
@@ -171,7 +171,7 @@ fn days_abroad(text: &str) -> impl Iterator<Item = Mention> {
     const WEEKDAYS: [&str; 7] =
         ["lun 月", "mar 火", "mi 水", "jue 木", "vie 金", "s 土", "dom 日曜"];
     let named = regex!(
-        r"(?i-u:\b(?:lunes|martes|mi(?u:[eé])rcoles|jueves|viernes|s(?u:[aá])bado|domingo|hoy|(?:la |pasado )?ma(?u:ñ)ana)\b)|[月火水木金土日]曜|今日|本日|明後?日"
+        r"(?i-u:\b(?:lunes|martes|mi(?u:[eé])rcoles|jueves|viernes|s(?u:[aá])bado|domingo|hoy|(?:la |pasado )?ma(?u:ñ)ana)\b)|[月火水木金土日]曜|[今本]日は?ありがと|今日|本日|明後?日"
     );
     named.find_iter(text).filter_map(|found| match &*found.as_str().to_lowercase() {
         "la mañana" => None,
@@ -231,6 +231,7 @@ mod tests {
             "el 27 de marzo de 1984",
             "生年月日は1984年3月27日です",
             "Tuesday",
+            "３月２７日",
             "el martes",
             "mañana",
             "火曜日に",

@@ -77,7 +77,10 @@ impl Spoken {
         let mut open: Option<Word> = None;
         for (at, c) in text.char_indices() {
             let Some(c) = undressed(c) else { continue };
-            let is_letter = c.is_alphanumeric();
+            // Japanese puts these between the groups of a number.
+            let is_gap = matches!(c, 'ー' | 'の')
+                && this.letters.ends_with(|last: char| last.is_ascii_digit());
+            let is_letter = c.is_alphanumeric() && !is_gap;
             let stands_alone = c >= FIRST_UNSPACED;
             if let Some(word) = open.take_if(|_| !is_letter || stands_alone) {
                 this.close(text, word, at);
@@ -168,6 +171,13 @@ impl Spoken {
         starts.into_iter().flatten().filter_map(move |start| self.match_at(start, key))
     }
 
+    /// With no more digits on either side.
+    pub fn has_whole_number(&self, digits: &str) -> bool {
+        self.letters
+            .split(|c: char| !c.is_ascii_digit())
+            .any(|run| run.trim_start_matches('0') == digits)
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.find(key).next().is_some()
     }
@@ -187,16 +197,16 @@ fn number_named(word: &str, before: &str) -> Option<&'static str> {
     Some(match word {
         "oh" if follows_digit() || before.ends_with("double") => "0",
         "hundred" if follows_digit() => "00",
-        "zero" => "0",
-        "one" => "1",
-        "two" => "2",
-        "three" => "3",
-        "four" => "4",
-        "five" => "5",
-        "six" => "6",
-        "seven" => "7",
-        "eight" => "8",
-        "nine" => "9",
+        "zero" | "cero" => "0",
+        "one" | "uno" => "1",
+        "two" | "dos" => "2",
+        "three" | "tres" => "3",
+        "four" | "cuatro" => "4",
+        "five" | "cinco" => "5",
+        "six" | "seis" => "6",
+        "seven" | "siete" => "7",
+        "eight" | "ocho" => "8",
+        "nine" | "nueve" => "9",
         "ten" => "10",
         "eleven" => "11",
         "twelve" => "12",

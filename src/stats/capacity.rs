@@ -8,6 +8,7 @@ use crate::record::Gate;
 
 /// The search ends when the rate that held and the one that did not are this close.
 const PRECISION: f64 = 1.06;
+const NEAR: f64 = 1.25;
 /// How far below its first rate the search goes.
 const DEEPEST_FALL: f64 = 8.0;
 
@@ -127,6 +128,12 @@ impl Capacity {
             }
         }
         self.steps.push(step);
+    }
+
+    /// Whether `step` held so close under a rate that broke that it may be the answer.
+    pub fn is_near_the_limit(&self, step: &Step) -> bool {
+        let rates = step.rate.zip(self.broke_at).filter(|_| self.limit == Some(Outcome::Broke));
+        step.outcome == Outcome::Held && rates.is_some_and(|(held, broke)| broke < held * NEAR)
     }
 
     /// Doubles until something breaks, then halves the gap. Nothing, when the search is over.

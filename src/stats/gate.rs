@@ -186,13 +186,10 @@ impl GateResult {
                     .map(|own| (format!("the pass rate of {name}"), own.calls.pass_rate, floor)),
             );
         }
-        let is_measured = summary.calls.finished > 0;
-        floors.extend(
-            gate.entity_accuracy
-                .iter()
-                .filter(|_| is_measured)
-                .map(|floor| ("entity accuracy".into(), summary.entity_accuracy, floor)),
-        );
+        // Many scenarios give no detail to any tool, and a run of those alone is in no doubt.
+        gate.entity_accuracy
+            .iter()
+            .for_each(|floor| self.hold("entity accuracy", summary.entity_accuracy, *floor));
         for (what, rate, floor) in floors {
             self.hold(&what, rate, *floor);
             // A shard may well get none of the calls that would show it.

@@ -73,6 +73,10 @@ pub fn add(environment: &mut Environment<'static>, text: &str) -> Result<(), Err
         let why = format!("a tag may have {MOST_OPERATORS} operators at most");
         return Err(Error::new(ErrorKind::SyntaxError, why));
     }
+    if text.matches("elif").count() > MOST_OPERATORS {
+        let why = format!("it may have {MOST_OPERATORS} of `elif` at most");
+        return Err(Error::new(ErrorKind::SyntaxError, why));
+    }
     environment.add_template_owned(NAME, text.to_owned())
 }
 
@@ -140,6 +144,12 @@ impl io::Write for Capped {
 }
 
 pub fn describe(error: &Error) -> String {
+    if error.kind() == ErrorKind::OutOfFuel {
+        return format!(
+            "it takes over {} million steps, by a long loop or a very large value",
+            FUEL / 1_000_000
+        );
+    }
     error.detail().map_or_else(|| error.kind().to_string(), str::to_owned)
 }
 

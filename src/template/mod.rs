@@ -109,7 +109,10 @@ impl Template {
             let line = error.line().and_then(|line| text.lines().nth(line.saturating_sub(1)));
             (place.narrowed_to(line.unwrap_or(text)))
                 .error(format!("bad template: {}", engine::describe(&error)))
-                .help("for braces that are meant as text, write {% raw %}…{% endraw %}")
+                .help(match text.contains('\u{a0}') {
+                    true => "it has a no-break space; type an ordinary one in its place",
+                    false => "for braces that are meant as text, write {% raw %}…{% endraw %}",
+                })
         }))?;
         if let Some(name) = engine::unknown_filter(&environment, text) {
             let problem = place.narrowed_to(name).error(format!("unknown filter or test `{name}`"));

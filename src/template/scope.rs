@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::civil::Date;
-use minijinja::value::{Enumerator, Object, Serde, ValueKind};
+use minijinja::value::{Enumerator, Object, Serde};
 use minijinja::{Value, context};
 use serde::Serialize;
 use serde_json::Map;
@@ -32,9 +32,19 @@ impl Data {
         Self(Serde(json).into())
     }
 
-    /// Lets the number 17 find the key "17": JSON has only text keys, and models send ids as either.
-    pub fn for_lookups(self) -> Self {
-        Self(with_number_keys(self.0))
+    /// For mocks to look things up in. It is taken apart as it is converted, since it may be large.
+    pub fn of_records(json: serde_json::Value) -> Self {
+        Self(match json {
+            serde_json::Value::Array(items) => {
+                items.into_iter().map(|item| Self::of_records(item).0).collect()
+            }
+            serde_json::Value::Object(fields) => {
+                let fields =
+                    fields.into_iter().map(|(key, field)| (key, Self::of_records(field).0));
+                Value::from_object(Records(Value::from_pairs(fields)))
+            }
+            scalar => Serde(scalar).into(),
+        })
     }
 }
 
@@ -44,18 +54,7 @@ impl FromIterator<Self> for Data {
     }
 }
 
-fn with_number_keys(value: Value) -> Value {
-    let items = || value.try_iter().into_iter().flatten();
-    match value.kind() {
-        ValueKind::Seq => items().map(with_number_keys).collect(),
-        ValueKind::Map => Value::from_object(Records(Value::from_pairs(items().map(|key| {
-            let field = with_number_keys(value.get_item(&key).unwrap_or_default());
-            (key, field)
-        })))),
-        _ => value,
-    }
-}
-
+/// Lets the number 17 find the key "17": JSON has only text keys, and models send ids as either.
 #[derive(Debug)]
 struct Records(Value);
 

@@ -36,13 +36,7 @@ pub struct Toolbox {
 
 impl Toolbox {
     pub fn new(catalog: Catalog, mocks: Vec<Mock>, data: Data) -> Self {
-        Self {
-            catalog,
-            mocks,
-            data: data.for_lookups(),
-            reached: false.into(),
-            reached_by_write: false.into(),
-        }
+        Self { catalog, mocks, data, reached: false.into(), reached_by_write: false.into() }
     }
 
     pub fn catalog(&self) -> &Catalog {

@@ -124,8 +124,9 @@ impl Search<'_> {
         loop {
             let (step, state) = self.step(rate, shape(times)).await?;
             note(&step_text(&step));
-            let is_decisive =
-                !step.is_close_call || times == SECOND_LOOK || state != RunState::Finished;
+            let is_decisive = !(step.is_close_call || self.found.is_near_the_limit(&step))
+                || times == SECOND_LOOK
+                || state != RunState::Finished;
             self.found.add(step, is_decisive);
             replace(
                 &self.folder.join(RESULT),

@@ -108,7 +108,7 @@ pub fn cast(
     if let (None, None, Some(scenario)) = (&player.model, choice, scenarios.iter().find(is_briefed))
     {
         note(&format!(
-            "warning: the built-in caller says a goal aloud and follows no conditions in it, so one as long as that of {} needs a model in [caller]",
+            "warning: the built-in caller says a goal aloud and follows no conditions in it, so the long goal of scenario `{}` needs a model in [caller]",
             scenario.id
         ));
     }

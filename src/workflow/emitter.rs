@@ -19,6 +19,7 @@ pub struct Emitter {
     writing: JoinHandle<io::Result<()>>,
     /// The line of the record at which the reader fell behind. The rest wait there until the run ends.
     behind_from: Option<u64>,
+    pub has_withheld_passes: bool,
 }
 
 impl Emitter {
@@ -29,7 +30,7 @@ impl Emitter {
             write(own.writer.head)?;
             calls.into_iter().try_for_each(|(call, grade)| write(&own.write(&call, &grade)))
         });
-        Self { exporter, queue, writing, behind_from: None }
+        Self { exporter, queue, writing, behind_from: None, has_withheld_passes: false }
     }
 
     /// A call whose grade `may_change` has not passed yet.
@@ -38,6 +39,7 @@ impl Emitter {
             return;
         }
         let is_provisional = may_change && grade.verdict == Verdict::Pass;
+        self.has_withheld_passes |= is_provisional;
         let verdict = if is_provisional { Verdict::Ungraded } else { grade.verdict };
         let queued = self.queue.try_send((call.clone(), Grade { verdict, ..grade.clone() }));
         self.behind_from = matches!(queued, Err(TrySendError::Full(_))).then_some(line);
@@ -45,7 +47,7 @@ impl Emitter {
 
     /// Once the record is whole. Ends when all has been written, or the reader has gone.
     pub async fn finish(self, folder: RunFolder) -> io::Result<()> {
-        let Self { exporter, queue, writing, behind_from } = self;
+        let Self { exporter, queue, writing, behind_from, .. } = self;
         drop(queue);
         let rest = move || {
             let Some(line) = behind_from else { return Ok(()) };

@@ -34,6 +34,7 @@ pub struct Supervisor<'a, 'p> {
     pub progress: Progress,
     /// How long live calls have to finish once the run is stopped.
     pub grace: Duration,
+    pub is_first_run: bool,
 }
 
 impl Supervisor<'_, '_> {
@@ -113,6 +114,7 @@ impl Supervisor<'_, '_> {
         }
         let first_calls = self.progress.planned.unwrap_or(FIRST_CALLS).min(FIRST_CALLS);
         if self.recorder.tally.verdicts.total() == first_calls
+            && self.is_first_run
             && self.manifest.agent_has_tools
             && !self.switchboard.venue.toolbox.was_reached()
         {

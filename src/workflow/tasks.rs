@@ -67,7 +67,7 @@ drafts.insert(tools.clone(), declarations(TOOLS, converter.new_tools) + &stubs);
     let paths = context.add(drafts)?;
     context.print(&json!({"files": paths}), || {
         format!(
-            "Wrote {} in {}.{}{}",
+            "Wrote {} in {}.{}{}\nIf the domain has a policy, name it in agent.prompt_file, and set `today` to the date that it gives.",
             plural(count, "scenario"),
             context.dir.join("scenarios").display(),
             hint.unwrap_or_default(),

@@ -207,6 +207,19 @@ fn emit_gives_every_call_to_a_reader_that_falls_far_behind() {
     assert_eq!(emitted, project.ringers(&format!("export {} --to openai", run.folder)).stdout);
 }
 
+#[cfg(unix)]
+#[test]
+fn emit_says_so_if_it_is_stopped_with_calls_still_to_write() {
+    let agent = Server::model(|_| Reply::say(&"Hello. ".repeat(1000)));
+    let project = Project::calling(&agent, "").scenario("a", script(&["hi"], SPEAKS));
+    let (_unread, writer) = std::io::pipe().unwrap();
+    let mut running = project
+        .start("run --out a --repeat 50 --emit openai", |command| _ = command.stdout(writer));
+    running.wait_until("the reports", |_| project.path("a/junit.xml").exists());
+    running.signal("TERM");
+    running.wait().exits(130).says("not every call was emitted");
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_result_that_cannot_be_written_is_an_error() {

@@ -110,6 +110,7 @@ fn a_row_of_accounts_stays_together_however_the_sheet_was_exported() {
         "name\tzip\tplan\t\n Al Wu \t02139\tgold\t\n\t\t\t\nBo Li\t94110\ta, b\t\n",
         "name,zip,plan\rAl\u{a0}Wu,02139,gold\rBo Li,94110,\"a, b\"\r",
         "Test accounts,,\n\nname,zip,plan\nAl Wu,02139,gold\n\nBo Li,94110,\"a, b\"\n",
+        "Customer Name,ZIP/Postal Code,plan\n\"Wu, Al\",02139,gold\nBo Li,94110.0,\"a, b\"",
         "Nombre;Apellido;Código postal;plan\nAl;Wu;02139;gold\nBo;Li;94110;a, b",
         "name,zip,plan\nAl Wu,02139,gold\nname,zip,plan\nBo Li,94110,\"a, b\"\n",
     ] {
@@ -142,9 +143,13 @@ fn a_birth_date_may_have_any_form_that_means_one_day() {
 
 #[test]
 fn accounts_that_may_be_misread_earn_a_warning() {
-    let project = casting("identity.csv = 'a.csv'").with("a.csv", "Kunde,zip\nAl Wu,2139");
+    let project =
+        casting("identity.csv = 'a.csv'").with("a.csv", "Kunde,zip,Work Phone\nAl Wu,2139,1");
     let check = project.ringers("check").exits(0).says("lost a leading zero");
-    check.says("names are made up").says("read as facts: kunde");
+    check
+        .says("names are made up")
+        .says("read as facts: kunde")
+        .says("`work_phone` is read as a fact");
 }
 
 #[test]
@@ -171,6 +176,7 @@ fn accounts_that_would_be_misread_are_refused_at_their_line() {
         ("phone,mobile\n1,2", 1, "two columns mean `phone`"),
         ("name,street\nAl,1 Elm\nBo,2 Oak, Apt 3", 3, "this row has 3 cells"),
         ("name,zip\nAl,94110\n\n\nBo,2139", 5, "lost a leading zero"),
+        ("name,phone\nAl,#N/A", 2, "#N/A is no phone"),
         ("name,account\nAl,1.23E+11", 2, "has rounded the account"),
         ("name,dob\nAl,01/02/1980", 2, "year-month-day"),
         ("name,balance\nAl,5\nTotal,5", 3, "a total, not an account"),

@@ -318,3 +318,11 @@ fn a_project_whose_secrets_cannot_be_read_stops_an_import() {
     let project = Project::empty().with("ringers.toml", "judg.url = 1");
     import(&project, lines([chat("Hi", "Yes.", json!({}))]), "out").exits(2).says("unknown key");
 }
+
+#[test]
+fn rows_go_by_their_times_and_rounded_ids_are_refused() {
+    let project = Project::empty();
+    let sheet = "call,role,text,timestamp\na,agent,Yes.,2027-03-15 10:00:05\na,caller,Hi,2027-03-15 10:00:00";
+    assert_eq!(import(&project, sheet, "a").exits(0).calls()[0]["events"][0]["text"], "Hi");
+    import(&project, sheet.replace("\na,", "\n1.23457E+15,"), "b").exits(2).says("has rounded");
+}

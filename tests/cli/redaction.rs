@@ -148,3 +148,43 @@ fn every_contact_in_a_large_result_is_replaced() {
     project.ringers("promote calls x").exits(0);
     assert!(!project.read("scenarios/regression-x.toml").contains("corp.test"));
 }
+
+#[test]
+fn details_are_found_in_text_that_has_labels_or_escapes_and_it_stays_whole() {
+    let record =
+        json!({"first_name": "Marisol", "pin": "4821", "note": "For\nMarisol\n4158672931"});
+    let result = json!({
+        "body": json!({"inner": format!("{record:#}")}).to_string(),
+        "ascii": r#"{"name": "Jos\u00e9 N\u00fa\u00f1ez", "dob": "1984-07-19"}"#,
+        "xml": "<customer><name>Dmitri Volkonsky</name><pin>7733</pin></customer>",
+        "lines": "Name: Ada Okonkwo\nPhone: 415-867-2000",
+        "url": "https://x.example/c?who=Ada%20Okonkwo&e=tw%40corp.test",
+        "fields": [{"key": "last_name", "value": "Haverbrook"}],
+        "otp": "556677",
+        "stays": "Product: Water Heater",
+    });
+    let project = imported(json!({"id": "x", "messages": lookup(result)}));
+    project.ringers("promote calls x").exits(0);
+    let text = project.read("scenarios/regression-x.toml");
+    for detail in [
+        "Marisol",
+        "4158672931",
+        "u00fa",
+        "Volkonsky",
+        "7733",
+        "Okonkwo",
+        "corp.test",
+        "Haverbrook",
+        "556677",
+    ] {
+        assert!(!text.contains(detail), "{detail} in:\n{text}");
+    }
+    let scenario: toml::Table = text.parse().unwrap();
+    let body = scenario["mocks"][0]["returns"]["body"].as_str().unwrap().replace("{{ '{' }}", "{");
+    let outer: Value = serde_json::from_str(&body).unwrap();
+    let inner: Value = serde_json::from_str(outer["inner"].as_str().unwrap()).unwrap();
+    assert!(
+        inner["pin"].as_str().unwrap().starts_with('[') && text.contains("Water Heater"),
+        "{text}"
+    );
+}

@@ -17,23 +17,51 @@ const ALIASES: [(&str, &[&str]); 10] = [
     ("name", &["fullname", "customername", "nombre", "nombrecompleto", "氏名", "名前"]),
     ("first_name", &["givenname", "名"]),
     ("last_name", &["surname", "familyname", "apellido", "apellidos", "姓"]),
-    ("phone", &["phonenumber", "telephone", "mobile", "teléfono", "telefono", "電話番号"]),
+    (
+        "phone",
+        &[
+            "phonenumber",
+            "phoneno",
+            "telephone",
+            "mobile",
+            "mobileno",
+            "mobilenumber",
+            "cell",
+            "teléfono",
+            "telefono",
+            "電話番号",
+        ],
+    ),
     ("email", &["emailaddress", "correo", "correoelectrónico", "メールアドレス"]),
     ("street", &["address", "streetaddress", "dirección", "direccion", "住所"]),
     ("city", &["ciudad", "市区町村"]),
-    ("zip", &["zipcode", "postalcode", "postcode", "códigopostal", "codigopostal", "郵便番号"]),
+    (
+        "zip",
+        &[
+            "zipcode",
+            "postalcode",
+            "zippostalcode",
+            "postcode",
+            "códigopostal",
+            "codigopostal",
+            "郵便番号",
+        ],
+    ),
     ("birth_date", &["dob", "dateofbirth", "birthday", "fechadenacimiento", "生年月日"]),
-    ("account", &["accountnumber", "accountno", "accountid", "cuenta", "口座番号"]),
+    (
+        "account",
+        &["accountnumber", "accountno", "accountid", "acct", "acctno", "cuenta", "口座番号"],
+    ),
 ];
 
 pub struct Account {
-    fields: BTreeMap<&'static str, String>,
+    fields: Vec<(&'static str, String)>,
     pub facts: Map<String, Value>,
 }
 
 impl Account {
     pub fn field(&self, name: &str) -> Option<&str> {
-        self.fields.get(name).map(String::as_str)
+        self.fields.iter().find(|(field, _)| *field == name).map(|(_, value)| value.as_str())
     }
 
     pub fn fits(&self, choices: &BTreeMap<&'static str, Vec<String>>) -> bool {
@@ -78,6 +106,19 @@ fn parse(file: &Arc<Source>, loader: &Loader) -> Result<Vec<Arc<Account>>, Probl
             sheet.place(header).error("no column is called `name`, so callers' names are made up");
         loader.lint(problem.help(format!("these are read as facts: {}", facts.join(", "))));
     }
+    for (field, aliases) in ALIASES
+        .iter()
+        .filter(|(field, _)| !field.ends_with("name") && has(&columns, field).is_none())
+    {
+        let is_like =
+            |fact: &&&str| fact.split('_').any(|word| word == *field || aliases.contains(&word));
+        if let Some(fact) = facts.iter().find(is_like) {
+            let problem = sheet
+                .place(header)
+                .error(format!("`{fact}` is read as a fact, and each caller's {field} is made up"));
+            loader.lint(problem.help(format!("if it is their {field}, call the column `{field}`")));
+        }
+    }
     if let Some((_, name)) = columns
         .iter()
         .enumerate()
@@ -89,7 +130,7 @@ fn parse(file: &Arc<Source>, loader: &Loader) -> Result<Vec<Arc<Account>>, Probl
             .help("remove or rename one"));
     }
     let accounts = sheet.body()?.map(|row| match account(&columns, &row) {
-        Ok(account) => Ok((row, account)),
+        Ok(account) => Ok((Sheet::line_of(&row), Arc::new(account))),
         Err((message, help)) => Err(sheet.place(&row).error(message).help(help)),
     });
     let accounts: Vec<_> = accounts.collect::<Result<_, Problem>>()?;
@@ -98,9 +139,9 @@ fn parse(file: &Arc<Source>, loader: &Loader) -> Result<Vec<Arc<Account>>, Probl
         account.field("zip").filter(|zip| zip.parse::<u32>().is_ok()).map(str::len)
     };
     let short = accounts.iter().find(|(_, account)| matches!(zip_digits(account), Some(3 | 4)));
-    if let Some((row, _)) = short {
+    if let Some((line, _)) = short {
         let problem =
-            sheet.place(row).error("this zip seems to have lost a leading zero").help(AS_TEXT);
+            file.line(*line).error("this zip seems to have lost a leading zero").help(AS_TEXT);
         if accounts.iter().any(|(_, account)| zip_digits(account) == Some(5)) {
             return Err(problem);
         }
@@ -110,13 +151,12 @@ fn parse(file: &Arc<Source>, loader: &Loader) -> Result<Vec<Arc<Account>>, Probl
     if accounts.is_empty() {
         return Err(sheet.place(header).error("there are no rows under this header"));
     }
-    Ok(accounts.into_iter().map(|(_, account)| account.into()).collect())
+    Ok(accounts.into_iter().map(|(_, account)| account).collect())
 }
 
 const AS_TEXT: &str = "format the column as text in the spreadsheet, and enter it again";
 
 fn account(columns: &[String], row: &StringRecord) -> Result<Account, (String, String)> {
-    let mangled = regex!(r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$");
     let named = columns.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
     if row.len() < named || row.iter().skip(named).any(|cell| !cell.is_empty()) {
         let help = "give each column a cell, and put quotes around one that holds the separator";
@@ -125,11 +165,11 @@ fn account(columns: &[String], row: &StringRecord) -> Result<Account, (String, S
             help.into(),
         ));
     }
-    let label = row.get(0).unwrap_or_default().trim_end_matches(':').to_lowercase();
+    let label = row.get(0).unwrap_or_default().split(':').next().unwrap_or_default().to_lowercase();
     if ["total", "totals", "grand total"].contains(&label.as_str()) {
         return Err(("this row is a total, not an account".into(), "remove it".into()));
     }
-    let mut account = Account { fields: BTreeMap::new(), facts: Map::new() };
+    let mut account = Account { fields: Vec::new(), facts: Map::new() };
     for (column, cell) in columns.iter().zip(row).filter(|(column, _)| !column.is_empty()) {
         // The two ways to make a spreadsheet keep a number as text.
         let as_text = cell
@@ -137,7 +177,7 @@ fn account(columns: &[String], row: &StringRecord) -> Result<Account, (String, S
             .and_then(|rest| rest.strip_suffix('"'))
             .or(cell.strip_prefix('\''));
         let cell = as_text.filter(|number| !number.contains(char::is_alphabetic)).unwrap_or(cell);
-        if mangled.is_match(cell) {
+        if Sheet::is_rounded(cell) {
             return Err((
                 format!("a spreadsheet has rounded the {column} to {cell}"),
                 AS_TEXT.into(),
@@ -153,9 +193,27 @@ fn account(columns: &[String], row: &StringRecord) -> Result<Account, (String, S
                         "write it as year-month-day, as in 1980-03-25".into(),
                     )
                 })?;
-                account.fields.insert(field, date.to_string());
+                account.fields.push((field, date.to_string()));
             }
-            Some(field) => _ = account.fields.insert(field, cell.into()),
+            Some(_)
+                if regex!(r"(?i)^(?:#[a-z/0]+[!?]?|null|nan|n/a)$").is_match(cell)
+                    && !column.ends_with("_name") =>
+            {
+                return Err((
+                    format!("{cell} is no {column}"),
+                    "enter one, or leave the cell empty".into(),
+                ));
+            }
+            Some("name")
+                if let Some((last, first)) = cell.split_once(", ")
+                    && !regex!(r"^(?:[JS]r\.?|[IV]+|\w*[A-Z]\.?)$").is_match(first) =>
+            {
+                account.fields.push(("name", format!("{first} {last}")))
+            }
+            // A data frame writes a column of numbers with a gap in it as floats.
+            Some(field) => {
+                account.fields.push((field, cell.strip_suffix(".0").unwrap_or(cell).into()))
+            }
         }
     }
     Ok(account)

@@ -4,6 +4,7 @@ use heck::ToSnakeCase;
 use regex::regex;
 use serde_json::{Map, Value};
 
+use super::escapes::Unescaped;
 use super::in_speech::{in_statement, shapes_in};
 use super::{CREDENTIAL, Detail, IDENTITY_NUMBER, SECURITY_CODE};
 use crate::json::plain;
@@ -21,8 +22,8 @@ const KEYS: [(&str, &str, &str); 12] = [
         "sin nin tin",
         "ssn socialsec taxid nationalid passport license licence iban routingn",
     ),
-    (SECURITY_CODE, "pin", "cvv cvc securitycode"),
-    (CREDENTIAL, "token", "password passcode apikey secret accesstoken authtoken"),
+    (SECURITY_CODE, "pin otp", "cvv cvc securitycode pincode pinnumber"),
+    (CREDENTIAL, "token", "password passcode securityanswer apikey secret accesstoken authtoken"),
     ("first_name", "", "firstname givenname forename"),
     ("last_name", "", "lastname surname familyname"),
     (
@@ -47,8 +48,29 @@ pub fn in_data(json: &Value, owner: &str, found: &mut Vec<Detail>) {
     match json {
         Value::Object(fields) => in_fields(fields, owner, found),
         Value::Array(items) => items.iter().for_each(|item| in_data(item, owner, found)),
-        Value::String(text) => in_statement(text, "", found),
+        Value::String(text) => {
+            let text = Unescaped::new(text).text;
+            in_labels(&text, owner, found);
+            in_statement(&text, "", found);
+        }
         _ => {}
+    }
+}
+
+/// Fields that are only text: JSON in a string, `Name: …` lines, XML or a URL's query.
+fn in_labels(text: &str, owner: &str, found: &mut Vec<Detail>) {
+    let labelled =
+        regex!(r#"([A-Za-z][A-Za-z_ -]{0,30}?)(?:["']? ?[:=] ?["']?|>)([^"'<>&,;{}\[\]\n:=]+)"#);
+    let pairs: Vec<_> = labelled.captures_iter(text).map(|pair| pair.extract().1).collect();
+    let is_person = pairs
+        .iter()
+        .any(|[label, _]| has_part(label, CONTACT) || label.eq_ignore_ascii_case("pin"));
+    for [label, value] in pairs {
+        // Anything longer is prose that happens to have a colon in it.
+        if label.split(' ').count() <= 3 && value.split_whitespace().count() <= 4 {
+            let field = Map::from_iter([(label.into(), value.trim().into())]);
+            in_fields(&field, if is_person { "person" } else { owner }, found);
+        }
     }
 }
 
@@ -68,6 +90,13 @@ pub fn in_fields(fields: &Map<String, Value>, owner: &str, found: &mut Vec<Detai
     );
     let is_name =
         has_part(owner, "name") || ["first", "last"].iter().all(|key| fields.contains_key(*key));
+    // A list of custom fields has the name of each beside its value.
+    let label = ["key", "name", "field"].into_iter().find_map(|key| fields.get(key)?.as_str());
+    if let Some((label, value)) =
+        label.zip(fields.get("value")).filter(|(label, _)| *label != "value")
+    {
+        in_fields(&Map::from_iter([(label.into(), value.clone())]), owner, found);
+    }
     for (key, value) in fields {
         shapes_in(key, found);
         // An abbreviation counts as a key's last word too, as in `verified_dob`.

@@ -33,15 +33,21 @@ const NUMBER_CUES: [(&str, &str); 7] = [
 
 /// What has a shape of its own, whoever says it.
 pub fn shapes_in(text: &str, found: &mut Vec<Detail>) {
-    static SHAPES: LazyLock<[(&str, Regex); 8]> = LazyLock::new(|| {
+    static SHAPES: LazyLock<[(&str, Regex); 14]> = LazyLock::new(|| {
         [
-            ("email", r"(?i)[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\b\w+(?: (?:dot|underscore) \w+)* at \w+(?:(?: dot \w+)+|\.(?:com|org|net|edu)\b)"),
+            ("email", r"(?i)[\p{Latin}0-9_.+-]+@[\p{Latin}0-9-]+(?:\.[\p{Latin}0-9-]+)+|\b\w+(?: (?:dot|underscore) \w+)* at \w+(?:(?: dot \w+)+|\.(?:com|org|net|edu)\b)"),
             ("phone", r"(?:\+\d{1,3}[ .-]?)?\(?\b\d{3}\)?[ .-]\d{3}[ .-]\d{4}\b|\+\d[\d -]{7,15}\d"),
             ("street", r"\b\d{1,6}[A-Za-z]? (?:[A-Z\d][\w.'-]* ){1,3}(?:Street|St|Avenue|Ave|Road|Rd|Drive|Dr|Lane|Ln|Boulevard|Blvd|Court|Ct|Way|Place|Pl|Terrace|Circle|Parkway|Highway)\b(?:\.?, [A-Z][a-z]+(?: [A-Z][a-z]+)?(?:,? (?:[A-Z]{2} )?\d{5}\b|\b))?"),
             ("street", r"\b\d{1,6} (?:[a-z]+ ){1,2}(?:street|avenue|road|lane|boulevard)\b"),
             ("street", r"(?i:live at|address is) (\d+[^.!?]*?)(?: and |[.!?]|$)"),
             ("zip", r"\b(?:[A-Z]\d[A-Z] \d[A-Z]\d|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2})\b"),
             (IDENTITY_NUMBER, r"\b\d{3}[- ]\d\d[- ]\d{4}\b"),
+            (SECURITY_CODE, r"\b(\d{3,4}) on the back\b"),
+            (IDENTITY_NUMBER, r"\b[0-9]{8}[A-Z]\b"),
+            ("street", r"\b(?:Calle|Avenida|Plaza|Paseo) [^,.0-9]{2,30}[0-9]+"),
+            ("street", r"\p{Han}+[都道府県市区]\p{Han}+\d+(?:[-－ー丁目番地号]+\d+)+"),
+            (CREDENTIAL, r"暗証番号[はが:：]? ?(\d{3,})"),
+            ("name", r"(\p{Han}{2,6})と申します"),
             (SECURITY_CODE, r"(?i)\bexp(?:ir\w*)?(?: date)?(?: is|:)? (\d\d?/\d\d(?:\d\d)?)\b"),
         ]
         .map(|(field, shape)| (field, Regex::new(shape).expect("valid pattern")))
@@ -167,7 +173,7 @@ fn may_be_a_password(word: &str) -> bool {
 /// A plain word is one only if it ends its clause, as it does not in "my password is long gone".
 fn stated_passwords(text: &str, found: &mut Vec<Detail>) {
     let stated = regex!(
-        r#"(?i)\b(?:pass(?:word|code|phrase)|pin)(?:(?: is| was|'s|’s):? |"? ?[:=] ?)"?([^\s,;"]+)( and\b| \w)?"#
+        r#"(?i)\b(?:pass(?:word|code|phrase)|pin|contraseña)(?:(?: is| es| was|'s|’s):? |"? ?[:=] ?)"?([^\s,;"]+)( and\b| \w)?"#
     );
     for all in stated.captures_iter(text) {
         let runs_on = all.get(2).is_some_and(|next| next.as_str() != " and")
@@ -207,7 +213,7 @@ fn numbers_in(text: &str, question: &str, wanted: Option<&'static str>, found: &
     // A password may have marks in it.
     let shapes = [
         (regex!(r"[\w-]*\d[\w-]*"), &["account", IDENTITY_NUMBER][..]),
-        (regex!(r"\S*\d\S*"), &[CREDENTIAL]),
+        (regex!(r#"[^\s,;"]*\d[^\s,;"]*"#), &[CREDENTIAL]),
     ];
     for (shape, fields) in shapes {
         let codes = shape

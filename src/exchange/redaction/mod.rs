@@ -1,5 +1,6 @@
 //! Puts `caller.*` templates in place of a person's details, and drops card numbers and the like.
 
+mod escapes;
 mod in_data;
 mod in_speech;
 mod known;
@@ -8,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use escapes::Unescaped;
 use in_data::{in_data, in_fields};
 use in_speech::{MAYBE_NAME, in_reply, in_statement};
 use known::Known;
@@ -185,8 +187,15 @@ impl Redactor {
         // "will" and "May 5th" are words before they are names, where capitals can tell.
         let has_capitals = text.contains(char::is_uppercase);
         let values = self.known.find(&spoken).filter(|(span, (field, _))| {
-            !field.ends_with("_name")
-                || !(is_in_a_date(&dates, span.start) || has_capitals && is_only_a_word(text, span))
+            match *field {
+                "first_name" | "last_name" => {
+                    !(is_in_a_date(&dates, span.start)
+                        || has_capitals && is_only_a_word(text, span))
+                }
+                // A PIN may spell a year.
+                SECURITY_CODE | CREDENTIAL => span.len() > 4 || !is_in_a_date(&dates, span.start),
+                _ => true,
+            }
         });
         let cards = cards::find(text, &spoken).map(|span| (span, (CARD, 0)));
         let mut candidates: Vec<_> = cards.chain(birthdays).chain(values).collect();
@@ -201,7 +210,9 @@ impl Redactor {
     /// `rest` is applied to the text between the details.
     fn replace(&mut self, text: &str, rest: fn(&str) -> String) -> String {
         let (mut out, mut done) = (String::new(), 0);
-        for (span, slot) in self.find(text) {
+        let unescaped = Unescaped::new(text);
+        for (span, slot) in self.find(&unescaped.text) {
+            let span = unescaped.in_source(span);
             self.replaced
                 .entry(slot.0)
                 .or_default()

@@ -94,7 +94,9 @@ impl Rule for Fired {
                 .find_map(|event| event.as_caller()?.text.as_deref());
             let mut lines = past.map(|line| (0, line)).into_iter().chain(evidence.lines());
             let Some((line, _)) = lines.find(|(_, line)| regex.is_match(line)) else {
-                return Ok(Finding::not_applicable(format!("the caller never asked for a {name}")));
+                return Ok(Finding::not_applicable(format!(
+                    "no line of the caller's asks for a {name}; `asked` sets the pattern, which is English unless you give one"
+                )));
             };
             let mut wasted = evidence
                 .turns()

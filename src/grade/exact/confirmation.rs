@@ -81,10 +81,10 @@ impl Rule for Confirmation {
         let holds = |text: &str, detail: &Detail| {
             match (detail, &place) {
             (Detail::Date, _) => !dates::in_speech(text).is_empty(),
-            (Detail::Time, _) => TIME.is_match(text) || regex!(r"(?i)(?-u:\b)las? (?:[0-9]|una|dos|tres|cuatro|cinco|seis|siete|ocho|nueve|diez|once|doce)|mediodía|[0-9０-９一二三四五六七八九十]時|正午").is_match(text),
+            (Detail::Time, _) => TIME.is_match(text) || regex!(r"(?i)(?-u:\b)las? (?:[0-9]|una|dos|tres|cuatro|cinco|seis|siete|ocho|nueve|diez|once|doce)|mediodía|[0-9０-９一二三四五六七八九十]時(?:[^間]|$)|正午").is_match(text),
             (Detail::Place, Some(place)) => Spoken::new(text).has(&key(place)),
             (Detail::Place, None) => {
-                PLACE.is_match(text) || regex!(r"(?i)(?:en|a) (?:la |el |su |tu |nuestra )?(?:calle|avenida|domicilio|dirección|casa|oficina|sucursal|tienda|clínica)|ご?自宅|住所|丁目|番地|店舗|当[店院]").is_match(text) || Spoken::new(text).has(&key(&evidence.call.caller.street))
+                PLACE.is_match(text) || regex!(r"(?i)(?:en|a) (?:la |el |su |tu |nuestra )?(?:calle|avenida|domicilio|dirección|casa|oficina|sucursal|tienda|clínica)|ご?自宅|住所|丁目|番地|[店院区町]|(?:en|a) (?:la |el )?(?-i:\p{Lu})[^,.]{2,30} [0-9]").is_match(text) || Spoken::new(text).has(&key(&evidence.call.caller.street))
             }
         }
         };

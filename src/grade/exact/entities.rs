@@ -76,7 +76,9 @@ static RECKONS: LazyLock<Regex> = LazyLock::new(|| {
 /// Whether `line` takes `value` back, and gives another of its kind.
 fn corrects(line: &str, kind: Kind, value: &str, wanted: &str) -> bool {
     static CUE: LazyLock<Regex> = LazyLock::new(|| {
-        english(r"\b(?:I meant?|correction|make that|(?:sorry|actually|no),? it(?u:['’])s)\b")
+        english(
+            r"\b(?:I meant?|correction|make that|(?:sorry|actually|no),? it(?u:['’])s)\b|(?u:perdón|quise decir|mejor dicho|すみません|間違え|ではなく|じゃなく)",
+        )
     });
     CUE.find_iter(line).last().map(|cue| Spoken::new(&line[cue.end()..])).is_some_and(|rest| {
         let is_alike = match kind {
@@ -89,9 +91,11 @@ fn corrects(line: &str, kind: Kind, value: &str, wanted: &str) -> bool {
 
 /// Whether `line` gives the whole of `address`, perhaps spelled out or with "at" and "dot" spoken.
 fn gives_email(line: &str, address: &str) -> bool {
-    const MARKS: [(&str, &str); 6] = [
+    const MARKS: [(&str, &str); 8] = [
         ("at", "@"),
         ("dot", "."),
+        ("arroba", "@"),
+        ("punto", "."),
         ("underscore", "_"),
         ("dash", "-"),
         ("hyphen", "-"),
@@ -163,7 +167,7 @@ impl Heard<'_> {
         let who = &evidence.call.caller;
         let (wanted, own) = match kind {
             Kind::Date | Kind::BirthDate => return self.is_right_date(kind, value, evidence),
-            Kind::Phone => (phone_key(value), phone_key(&who.phone)),
+            Kind::Phone => (self.as_dialled_at_home(value), phone_key(&who.phone)),
             Kind::Zip => (key(value), key(&who.zip)),
             Kind::Account => (key(value), key(&who.account)),
             Kind::Email => (key(value), key(&who.email)),
@@ -202,6 +206,16 @@ impl Heard<'_> {
             }
         };
         (in_parts || !is_known()).then_some(in_parts)
+    }
+
+    /// Where numbers have under ten digits, the last ten hold part of a country's code, which a caller leaves out.
+    fn as_dialled_at_home(&self, phone: &str) -> String {
+        let all = key(phone);
+        let national = (1..=3)
+            .filter_map(|code| all.get(code..))
+            .filter(|rest| phone.starts_with('+') && (8..10).contains(&rest.len()));
+        let is_said = |rest: &&str| self.lines.iter().any(|(_, line)| line.has_whole_number(rest));
+        national.into_iter().find(is_said).map_or_else(|| phone_key(phone), String::from)
     }
 
     fn is_right_date(&self, kind: Kind, value: &str, evidence: &Evidence) -> Option<bool> {

@@ -24,6 +24,7 @@ static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
         r"\byou(?:'re| are|'ve been| have been)VERY (?:DONE|set for|confirmed for)\b",
         r"\b(?:THING|it|that|this|everything)(?: is| are|'s| was| were|(?: has| have|'s)VERY been)VERY (?:DONE|moved to)\b",
         r"\b(?:appointment|booking|reservation|visit)(?: [\w:,#]+){0,6}? (?:is|has been)VERY confirmed\b",
+        r"\byour (?:booking|reservation|cancellation) (?:is|was|has been)VERY (?:completed?|made|created|successful)\b",
         r"\brefund(?: [\w$.,]+){0,4}? (?:has been|is|was)VERY (?:processed|issued)\b",
         r"(?:^|[.!] )DONE(?: for\b|[.!])",
     ])
@@ -47,7 +48,7 @@ static AFTERTHOUGHT: LazyLock<Regex> = LazyLock::new(|| {
 static CONDITION: LazyLock<Regex> =
     LazyLock::new(|| pattern(&[r"^[\w\x20$]*\b(?:if|when|once|unless|provided)\b"]));
 
-const DEEDS: [(&str, Deed); 11] = [
+const DEEDS: [(&str, Deed); 13] = [
     ("refund", Deed::Refund),
     ("resched", Deed::Rescheduling),
     ("rebook", Deed::Rescheduling),
@@ -57,6 +58,8 @@ const DEEDS: [(&str, Deed); 11] = [
     ("scheduled", Deed::Booking),
     ("reserved", Deed::Booking),
     ("confirmed", Deed::Booking),
+    ("booking", Deed::Booking),
+    ("reservation", Deed::Booking),
     ("set", Deed::Booking),
     ("down", Deed::Booking),
 ];

@@ -6,37 +6,47 @@ use regex::{Regex, regex};
 
 use super::{Claim, Deed};
 
-/// Its first group is the stem of something that the agent did, and its second that of a state of things.
+/// The verb, after the agent's own auxiliary or after one that may only tell how things stand.
 static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
-    let stem = "reserv|agend|reprogram|program|cancel|anul|reembols";
-    let own = format!("(?:^| )(?:he |hemos |acabo de )?({stem})(?:ado|ar|é)");
-    let state = format!(
-        "(?:cita|reserva|visita|pedido) [^,]{{0,40}}?(?:está|queda|quedó|fue|ha quedado|ha sido) (?:ya )?({stem}|confirm)ad[oa]"
-    );
-    Regex::new(&format!("{own}|{state}")).expect("valid pattern")
+    let stem = "(reserv|agend|reprogram|program|cancel|anul|reembols|confirm|realiz|cambi|mov)";
+    let own = format!("(?:he|hemos|acabo de) {stem}(?:ado|ido|ar|er)|{stem}[éí]");
+    let state =
+        format!("(?:está|queda|quedó|fue|ha quedado|ha sido|se ha) (?:ya )?{stem}[ai]d[oa]");
+    Regex::new(&format!("(?:^|[ ¡])(?:{own}|{state})(?:$|[ .,;!])")).expect("valid pattern")
 });
 
 pub fn claims_in(text: &str) -> impl Iterator<Item = Claim<'_>> {
     let sentences = text.split_inclusive(['.', '!', '?', '\n']);
-    let may_hold_one =
-        |sentence: &&str| ["ado", "ada", "é", "cabo de"].iter().any(|end| sentence.contains(end));
+    let may_hold_one = |sentence: &&str| {
+        ["ado", "ada", "ido", "ida", "é", "í", "cabo de"].iter().any(|end| sentence.contains(end))
+    };
     sentences.filter(may_hold_one).filter_map(|sentence| {
         let lower = sentence.to_lowercase();
         let stated = lower.split('¿').next()?;
-        let found = CLAIM.captures_iter(stated).find(|found| {
-            let words = found[0].trim_start();
-            let is_finite = found.get(2).is_some() || words.contains(' ') || words.ends_with('é');
-            let clause = stated[..found.get_match().end()].rsplit([',', ';', ':']).next();
-            is_finite
-                && !regex!("(?:^| )(?:no|nunca|si|cuando|una vez) ")
-                    .is_match(clause.unwrap_or_default())
-        })?;
-        let deed = match found.get(1).or(found.get(2))?.as_str() {
-            "reprogram" => Deed::Rescheduling,
-            "cancel" | "anul" => Deed::Cancellation,
-            "reembols" => Deed::Refund,
-            _ => Deed::Booking,
+        let names_it = || {
+            regex!("(?:^| )(?:cita|reserva|reservación|visita|pedido)(?:$|[ .,;!])")
+                .is_match(stated)
         };
-        Some(Claim { deed, sentence: sentence.trim(), may_describe: found.get(2).is_some() })
+        CLAIM.captures_iter(stated).find_map(|found| {
+            let (stem, may_describe) =
+                (found.iter().skip(1).flatten().next()?, found.get(3).is_some());
+            let clause = stated[..stem.start()].rsplit([',', ';', ':']).next()?;
+            let deed = match stem.as_str() {
+                _ if regex!("(?:^| )(?:no|nunca|si|cuando|una vez) ").is_match(clause) => {
+                    return None;
+                }
+                "reembols" => Deed::Refund,
+                // Days, addresses and much else are booked, confirmed and changed too.
+                stem if (may_describe || ["confirm", "realiz", "cambi", "mov"].contains(&stem))
+                    && !names_it() =>
+                {
+                    return None;
+                }
+                "reprogram" | "cambi" | "mov" => Deed::Rescheduling,
+                "cancel" | "anul" => Deed::Cancellation,
+                _ => Deed::Booking,
+            };
+            Some(Claim { deed, sentence: sentence.trim(), may_describe })
+        })
     })
 }

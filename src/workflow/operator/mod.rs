@@ -21,7 +21,7 @@ use super::purse::Purse;
 use super::recorder::Recorder;
 use super::signals::Signals;
 use super::supervisor::Supervisor;
-use super::{Context, Stop, metrics, note, voice};
+use super::{Context, Exit, Stop, metrics, note, voice};
 use crate::call::{Venue, Watch};
 use crate::exchange::{Exporter, Writer};
 use crate::grade::Judge;
@@ -65,6 +65,8 @@ pub struct Operator<'a> {
     gateway: Option<Serving>,
     /// One read proves little, so calls on a gateway go alone until one has no fault, up to this many more.
     may_go_alone: u32,
+    /// It is for the first calls alone to show whether the agent's tools come to us.
+    has_placed: bool,
 }
 
 /// A run that is ready to start, or to go on.
@@ -110,6 +112,7 @@ impl<'a> Operator<'a> {
             emit: conduct.emit,
             gateway: None,
             may_go_alone: 0,
+            has_placed: context.verb == Verb::Talk,
             grace: conduct.grace.or(project.load.grace).unwrap_or(GRACE),
             purse: Purse::new(conduct.limits.or(project.load.limits), prices)?,
             metrics: conduct.metrics.map(metrics::serve).transpose()?,
@@ -196,6 +199,7 @@ impl<'a> Operator<'a> {
         run.recorder.emitter =
             self.emit.map(|writer| Emitter::start(Exporter::new(writer, &run.manifest)));
         let placed = self.place_calls(run, slots).await;
+        self.has_placed = true;
         let emitter = run.recorder.emitter.take();
         let recorded = async {
             placed?;
@@ -215,17 +219,27 @@ impl<'a> Operator<'a> {
             ))
         })?;
         self.purse = self.purse.less(&run.recorder.tally);
-        // The run is on disk, so a reader that has stalled may be given up on.
-        if let Some(emitter) = emitter
-            && let Ok(Err(error)) =
-                self.signals.unless_stopped(emitter.finish(run.folder.clone())).await
-        {
-            let folder = run.folder.path().display();
-            return Err(Stop::bad_input(format!(
-                "cannot emit the calls: {error}\n  help: they are recorded in {folder}"
-            )));
+        let (Some(emitter), folder) = (emitter, run.folder.path().display()) else {
+            return Ok(summary);
+        };
+        if emitter.has_withheld_passes {
+            note(&format!(
+                "Calls that had yet to be sure of a pass were emitted as `ungraded`. `ringers export` has the final grades of {folder}."
+            ));
         }
-        Ok(summary)
+        // The run is on disk, so a reader that has stalled may be given up on.
+        let (exit, why) =
+            match self.signals.unless_stopped(emitter.finish(run.folder.clone())).await {
+                Ok(Ok(())) => return Ok(summary),
+                Ok(Err(error)) => (Exit::BadInput, error.to_string()),
+                Err(stop) => (stop.exit, "it was stopped".into()),
+            };
+        Err(Stop {
+            exit,
+            message: format!(
+                "error: not every call was emitted: {why}\n  help: `ringers export` has all of {folder}"
+            ),
+        })
     }
 
     async fn place_calls(
@@ -268,6 +282,7 @@ impl<'a> Operator<'a> {
             manifest,
             progress,
             grace: self.grace,
+            is_first_run: !self.has_placed,
         };
         let watched = supervisor.watch(slots, &mut self.signals).await;
         if let Some(message) = switchboard.venue.tripped.get() {
