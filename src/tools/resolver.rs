@@ -99,7 +99,7 @@ impl Resolver {
 
     pub fn resolve(&mut self, tool: &str, args: &Value) -> Answer {
         self.toolbox.reached.store(true, Relaxed);
-        if self.toolbox.is_plainly_a_write(tool) {
+        if !self.toolbox.was_reached_by_write() && self.toolbox.is_plainly_a_write(tool) {
             self.toolbox.reached_by_write.store(true, Relaxed);
         }
         let mut delay = Duration::ZERO;

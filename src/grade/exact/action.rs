@@ -2,8 +2,8 @@
 
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
-use super::pattern::Pattern;
-use super::{Applied, Call, Context, Evidence, Finding, Rule, english};
+use super::pattern::{Pattern, Regex};
+use super::{Applied, Call, Context, Evidence, Finding, Rule};
 use crate::record::End;
 use crate::settings::{Setting, Table};
 use crate::tools::Action;
@@ -48,7 +48,9 @@ pub fn read(table: &mut Table, Context { catalog, names, .. }: &Context) -> Opti
         .need("action", "add action = \"transfer\", \"hang_up\" or \"escalation\"")?
         .choice("action")?;
     let usual = || {
-        Pattern::Fixed(english(if kind == Kind::HangUp { TAKES_LEAVE } else { ASKS_FOR_PERSON }))
+        let words = if kind == Kind::HangUp { TAKES_LEAVE } else { ASKS_FOR_PERSON };
+        let regex = table.whole.loader.shared(words, || Regex::new(&format!("(?i-u){words}")));
+        Pattern::Fixed(regex.expect("valid pattern"))
     };
     let escalates =
         |tool: &&str| kind == Kind::Escalation && catalog.action(tool) == Some(Action::Escalate);

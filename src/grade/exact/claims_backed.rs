@@ -100,7 +100,7 @@ impl Rule for ClaimsBacked {
                 seen.next().map(|first| first || seen.any(|other| other))
             };
             let own = custom.iter().filter_map(|(says, tools)| {
-                Some((says.find(text)?.as_str(), backing(&|call| tools.contains(&call.name))))
+                Some((says.find(text)?, backing(&|call| tools.contains(&call.name))))
             });
             let usual = custom.is_empty().then(|| claims_in(text)).into_iter().flatten();
             let usual = usual

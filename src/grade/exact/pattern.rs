@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 use std::error::Error;
+use std::fmt;
+use std::sync::Arc;
 
-use regex::Regex;
+use regex_automata::meta;
+use regex_automata::nfa::thompson::WhichCaptures;
 
 use super::Evidence;
 use crate::settings::Setting;
@@ -40,9 +43,7 @@ impl Pattern {
         match setting.loader.shared(&outline, || Regex::new(&outline)) {
             Ok(regex) if pattern.fixed().is_some() => Some(Self::Fixed(regex)),
             Ok(_) => Some(Self::Templated(pattern)),
-            Err(error) => {
-                let cause = error.to_string();
-                let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            Err(cause) => {
                 let help = "put \\ before a character that is meant as text; the syntax is that of Rust's regex crate";
                 setting.reject(format!("bad regular expression: {cause}"), help)
             }
@@ -54,5 +55,40 @@ impl Pattern {
             Self::Fixed(regex) => Cow::Borrowed(regex),
             Self::Templated(pattern) => Cow::Owned(Regex::new(&pattern.render(evidence.scope())?)?),
         })
+    }
+}
+
+/// As `regex::Regex`, less the tables for capture groups, which can take most of a megabyte for each pattern.
+#[derive(Clone)]
+pub struct Regex {
+    source: Arc<str>,
+    engine: meta::Regex,
+}
+
+impl Regex {
+    pub fn new(source: &str) -> Result<Self, String> {
+        let config =
+            meta::Config::new().which_captures(WhichCaptures::Implicit).onepass(false).dfa(false);
+        let engine = meta::Builder::new().configure(config).build(source).map_err(|error| {
+            let cause = error
+                .syntax_error()
+                .map_or("it is over 10 MiB once compiled".into(), ToString::to_string);
+            cause.lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned()
+        })?;
+        Ok(Self { source: source.into(), engine })
+    }
+
+    pub fn is_match(&self, text: &str) -> bool {
+        self.engine.is_match(text)
+    }
+
+    pub fn find<'t>(&self, text: &'t str) -> Option<&'t str> {
+        self.engine.find(text).map(|found| &text[found.range()])
+    }
+}
+
+impl fmt::Display for Regex {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.source)
     }
 }

@@ -5,9 +5,8 @@ use std::error::Error;
 use std::ops::{Range, RangeInclusive};
 
 use jsonschema::Validator;
-use regex::Regex;
 
-use crate::grade::exact::pattern::Pattern;
+use crate::grade::exact::pattern::{Pattern, Regex};
 use crate::grade::exact::{Evidence, Finding};
 use crate::settings::{Setting, Table};
 use crate::spoken::{Spoken, amounts, count_words, key};
@@ -102,11 +101,11 @@ impl Ready<'_> {
         let says = |words: &str| format!("says \"{words}\"");
         match self {
             Self::Matches(regex) => match regex.find(text) {
-                Some(found) => Finding::pass(says(found.as_str())),
+                Some(found) => Finding::pass(says(found)),
                 None => Finding::fail(format!("does not match {regex}")),
             },
             Self::Never(regex) => match regex.find(text) {
-                Some(found) => Finding::fail(says(found.as_str())),
+                Some(found) => Finding::fail(says(found)),
                 None => Finding::pass(self.wanted()),
             },
             Self::Mentions(words) => match mention(text, words) {
