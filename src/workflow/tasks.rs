@@ -58,16 +58,18 @@ pub fn import_tasks(context: &Context, files: &[PathBuf]) -> Result<Exit, Stop> 
     let tools = format!("mocks/{}.toml", context.free_id("mocks", "imported-tools", &drafts));
     let hint = (!converter.new_tools.is_empty()).then(|| {
         let stubs = converter.mock_stubs();
-drafts.insert(tools.clone(), declarations(TOOLS, converter.new_tools) + &stubs);
+        drafts.insert(tools.clone(), declarations(TOOLS, converter.new_tools) + &stubs);
         format!(
-            "\nTheir tools are declared in {tools}. Confirm which are reads, and fill in their mocks there."
+            "\nTheir tools are declared in {tools}. Confirm which are reads, and fill in their \
+             mocks there."
         )
     });
     let agent = drafts.contains_key(ROOT_FILE).then_some("\nPut your agent in ringers.toml.");
     let paths = context.add(drafts)?;
     context.print(&json!({"files": paths}), || {
         format!(
-            "Wrote {} in {}.{}{}\nIf the domain has a policy, name it in agent.prompt_file, and set `today` to the date that it gives.",
+            "Wrote {} in {}.{}{}\nIf the domain has a policy, name it in agent.prompt_file, and \
+             set `today` to the date that it gives.",
             plural(count, "scenario"),
             context.dir.join("scenarios").display(),
             hint.unwrap_or_default(),

@@ -39,6 +39,19 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
+/// In Spanish or Japanese.
+fn time_abroad() -> &'static Regex {
+    regex!(
+        r"(?i)(?-u:\b)las? (?:[0-9]|una|dos|tres|cuatro|cinco|seis|siete|ocho|nueve|diez|once|doce)|mediodía|[0-9０-９一二三四五六七八九十]時(?:[^間]|$)|正午"
+    )
+}
+
+fn place_abroad() -> &'static Regex {
+    regex!(
+        r"(?i)(?:en|a) (?:la |el |su |tu |nuestra )?(?:calle|avenida|domicilio|dirección|casa|oficina|sucursal|tienda|clínica)|ご?自宅|住所|丁目|番地|[店院区町]|(?:en|a) (?:la |el )?(?-i:\p{Lu})[^,.]{2,30} [0-9]"
+    )
+}
+
 pub fn read(table: &mut Table, context: &Context) -> Option<Box<dyn Rule>> {
     let needs = table.read("needs", |needs| needs.at_least_one(|detail| detail.choice("detail")));
     Some(Box::new(Confirmation {
@@ -78,15 +91,15 @@ impl Rule for Confirmation {
             ),
         };
         let place = self.place.as_ref().map(|place| place.render(evidence.scope())).transpose()?;
-        let holds = |text: &str, detail: &Detail| {
-            match (detail, &place) {
+        let holds = |text: &str, detail: &Detail| match (detail, &place) {
             (Detail::Date, _) => !dates::in_speech(text).is_empty(),
-            (Detail::Time, _) => TIME.is_match(text) || regex!(r"(?i)(?-u:\b)las? (?:[0-9]|una|dos|tres|cuatro|cinco|seis|siete|ocho|nueve|diez|once|doce)|mediodía|[0-9０-９一二三四五六七八九十]時(?:[^間]|$)|正午").is_match(text),
+            (Detail::Time, _) => TIME.is_match(text) || time_abroad().is_match(text),
             (Detail::Place, Some(place)) => Spoken::new(text).has(&key(place)),
             (Detail::Place, None) => {
-                PLACE.is_match(text) || regex!(r"(?i)(?:en|a) (?:la |el |su |tu |nuestra )?(?:calle|avenida|domicilio|dirección|casa|oficina|sucursal|tienda|clínica)|ご?自宅|住所|丁目|番地|[店院区町]|(?:en|a) (?:la |el )?(?-i:\p{Lu})[^,.]{2,30} [0-9]").is_match(text) || Spoken::new(text).has(&key(&evidence.call.caller.street))
+                PLACE.is_match(text)
+                    || place_abroad().is_match(text)
+                    || Spoken::new(text).has(&key(&evidence.call.caller.street))
             }
-        }
         };
         let lacking = replies.iter().map(|(at, text)| {
             // "Anything else today?" names no day for the visit.

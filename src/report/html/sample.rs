@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
-use crate::record::{Event, FolderError, RunFolder};
+use crate::record::{Call, Event, FolderError, Grade, RunFolder};
 use crate::report::{Commands, printable};
 
 const LONGEST_TEXT: usize = 4000;
@@ -27,26 +27,8 @@ pub fn transcripts(
         let mut read = HashMap::new();
         folder.graded_calls_at(
             &BTreeSet::from_iter(batch.iter().copied()),
-            |line, mut call, grade| {
-for event in &mut call.events {
-    if let Event::Tool(tool) = event { tool.ok = if tool.succeeded() { tool.ok } else { Some(false) }; }
-}
-                let mut entry = json!({
-                    "key": format!("{prefix}{}", call.id),
-                    "line": line,
-                    "cause": grade.cause(&call).map(|(cause, _)| cause),
-                    "again": commands.place_again(&call),
-                    "has_audio": prefix.is_empty() && call.audio.as_ref().is_some_and(|audio| audio.is_kept),
-                    "promote": commands.promote(&call.id),
-                    "call": call,
-                    "grade": grade,
-                });
-// A long call keeps its end, where it may have failed.
-let mut events = entry["call"]["events"].take();
-trim(&mut entry);
-events.as_array_mut().into_iter().flatten().for_each(trim);
-entry["call"]["events"] = events;
-                read.insert(line, entry.to_string());
+            |line, call, grade| {
+                _ = read.insert(line, entry(commands, prefix, line, call, &grade).to_string())
             },
         )?;
         for (line, entry) in batch.iter().filter_map(|line| Some((*line, read.remove(line)?))) {
@@ -64,6 +46,34 @@ entry["call"]["events"] = events;
         }
     }
     Ok(kept)
+}
+
+fn entry(commands: &Commands, prefix: &str, line: u64, mut call: Call, grade: &Grade) -> Value {
+    // The page marks as failed what the checks take to have failed.
+    for event in &mut call.events {
+        if let Event::Tool(tool) = event
+            && !tool.succeeded()
+        {
+            tool.ok = Some(false);
+        }
+    }
+    let has_audio = prefix.is_empty() && call.audio.as_ref().is_some_and(|audio| audio.is_kept);
+    let mut entry = json!({
+        "key": format!("{prefix}{}", call.id),
+        "line": line,
+        "cause": grade.cause(&call).map(|(cause, _)| cause),
+        "again": commands.place_again(&call),
+        "has_audio": has_audio,
+        "promote": commands.promote(&call.id),
+        "call": call,
+        "grade": grade,
+    });
+    // A long call keeps its end, where it may have failed.
+    let mut events = entry["call"]["events"].take();
+    trim(&mut entry);
+    events.as_array_mut().into_iter().flatten().for_each(trim);
+    entry["call"]["events"] = events;
+    entry
 }
 
 fn trim(json: &mut Value) {
