@@ -8,7 +8,6 @@ use crate::record::Gate;
 
 /// The search ends when the rate that held and the one that did not are this close.
 const PRECISION: f64 = 1.06;
-const NEAR: f64 = 1.25;
 /// How far below its first rate the search goes.
 const DEEPEST_FALL: f64 = 8.0;
 
@@ -28,6 +27,15 @@ pub struct Capacity {
     pub broke_first: Vec<String>,
     pub broke_at: Option<f64>,
     pub steps: Vec<Step>,
+    /// Of the rates that have held and not since broken, lowest first.
+    #[serde(skip)]
+    held: Vec<Held>,
+}
+
+struct Held {
+    rate: f64,
+    call_ms: f64,
+    was_long: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -113,27 +121,34 @@ impl Step {
 }
 
 impl Capacity {
-    /// Takes in a step. One that is to be tried again at more length is not `decisive`.
-    pub fn add(&mut self, step: Step, is_decisive: bool) {
-        match step.outcome {
-            _ if !is_decisive => {}
-            Outcome::Held => {
-                self.rate = step.rate;
-                self.calls_live =
-                    step.rate.map(|rate| (rate * step.mean_call_ms / 100.0).round() / 10.0);
+    /// Gives whether `step` settles its rate. If not, that is to be tried at more length.
+    pub fn add(&mut self, step: Step, was_long: bool) -> bool {
+        let is_decisive = was_long || !step.is_close_call;
+        if is_decisive {
+            self.held.retain(|held| Some(held.rate) < step.rate);
+            match step.outcome {
+                Outcome::Held => self.held.extend(step.rate.map(|rate| Held {
+                    rate,
+                    call_ms: step.mean_call_ms,
+                    was_long,
+                })),
+                limit => {
+                    (self.limit, self.broke_at, self.broke_first) =
+                        (Some(limit), step.rate, step.reasons.clone())
+                }
             }
-            limit => {
-                (self.limit, self.broke_at, self.broke_first) =
-                    (Some(limit), step.rate, step.reasons.clone())
-            }
+            let best = self.held.last();
+            self.rate = best.map(|held| held.rate);
+            self.calls_live = best.map(|held| (held.rate * held.call_ms / 100.0).round() / 10.0);
         }
         self.steps.push(step);
+        is_decisive
     }
 
-    /// Whether `step` held so close under a rate that broke that it may be the answer.
-    pub fn is_near_the_limit(&self, step: &Step) -> bool {
-        let rates = step.rate.zip(self.broke_at).filter(|_| self.limit == Some(Outcome::Broke));
-        step.outcome == Outcome::Held && rates.is_some_and(|(held, broke)| broke < held * NEAR)
+    /// The answer, if it has been held only briefly, which a rate that is a little too high can be.
+    pub fn unconfirmed(&self) -> Option<f64> {
+        let best = self.held.last().filter(|_| self.limit != Some(Outcome::Unknown))?;
+        (!best.was_long).then_some(best.rate)
     }
 
     /// Doubles until something breaks, then halves the gap. Nothing, when the search is over.

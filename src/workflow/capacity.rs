@@ -77,7 +77,7 @@ pub async fn capacity(context: &Context, options: CapacityOptions) -> Result<Exi
 
     let calls = CALLS_AT_REST.max(scenarios.len() as u32);
     let mut state = search
-        .judge(None, |times| Shape {
+        .judge(None, 1, |times| Shape {
             calls: Some(calls * times),
             concurrency: Some(LINES_AT_REST),
             ..Shape::default()
@@ -88,13 +88,17 @@ pub async fn capacity(context: &Context, options: CapacityOptions) -> Result<Exi
     let limit_ms = project.grading.gate.latency.iter().map(|limit| limit.max_ms).reduce(f64::min);
     let long_enough = Duration::from_secs_f64(LIMITS_HELD * limit_ms.unwrap_or(0.0) / 1e3);
     let first = options.rate.unwrap_or(FEWEST_CALLS / hold_s);
-    while state == RunState::Finished
-        && let Some(rate) = search.found.next_rate(first, options.max_rate)
-    {
+    while state == RunState::Finished {
+        let next = search.found.next_rate(first, options.max_rate).map(|rate| (rate, 1));
+        let Some((rate, times)) =
+            next.or(search.found.unconfirmed().map(|rate| (rate, SECOND_LOOK)))
+        else {
+            break;
+        };
         let hold = Duration::from_secs_f64(hold_s.max(FEWEST_CALLS / rate));
         let arrivals = options.arrivals.or(project.load.shape.arrivals);
         state = search
-            .judge(Some(rate), |times| Shape {
+            .judge(Some(rate), times, |times| Shape {
                 rate: Some(rate),
                 duration: Some(if times == 1 { hold } else { long_enough.max(hold * times) }),
                 arrivals,
@@ -118,16 +122,14 @@ impl Search<'_> {
     async fn judge(
         &mut self,
         rate: Option<f64>,
+        mut times: u32,
         shape: impl Fn(u32) -> Shape,
     ) -> Result<RunState, Stop> {
-        let mut times = 1;
         loop {
             let (step, state) = self.step(rate, shape(times)).await?;
             note(&step_text(&step));
-            let is_decisive = !(step.is_close_call || self.found.is_near_the_limit(&step))
-                || times == SECOND_LOOK
-                || state != RunState::Finished;
-            self.found.add(step, is_decisive);
+            let is_decisive =
+                self.found.add(step, times == SECOND_LOOK || state != RunState::Finished);
             replace(
                 &self.folder.join(RESULT),
                 &serde_json::to_string_pretty(&self.found).expect("string keys only"),

@@ -28,6 +28,9 @@ fn the_search_finds_the_rate_at_which_the_agent_starts_refusing() {
     assert!(ms(&found, "broke_at") / ms(&found, "rate") < 1.07);
     assert!((0.19..0.4).contains(&(ms(&found, "calls_live") / ms(&found, "rate"))));
     assert!(found["broke_first"].to_string().contains("HTTP 429"));
+    let mut steps = found["steps"].as_array().unwrap().iter();
+    let answer = steps.rfind(|step| step["rate"] == found["rate"]).unwrap();
+    assert!(ms(answer, "calls") > 7.0 * ms(&found, "rate"), "it is held for 8 s: {found:#}");
     assert_eq!(project.json("search/capacity.json"), found);
     project.ringers("show search/step-02").exits(0).says("96 calls");
 }
