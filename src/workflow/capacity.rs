@@ -26,6 +26,10 @@ const SECOND_LOOK: u32 = 4;
 /// And for this many times the latency limit, in which a rate that is 5% too high builds a queue that long.
 const LIMITS_HELD: f64 = 20.0;
 
+const LOAD_TOLERANCE: f64 = 0.01;
+/// More than a search has steps.
+const SEEDS_APART: u64 = 1000;
+
 pub struct CapacityOptions {
     pub scenarios: Vec<String>,
     pub tags: Vec<String>,
@@ -152,6 +156,14 @@ impl Search<'_> {
             Timestamp::now(),
         );
         count_planned(&mut manifest);
+        // Random arrivals may come to well under their rate, which would then seem to hold.
+        let due = rate.zip(shape.duration).map(|(rate, hold)| rate * hold.as_secs_f64());
+        while due
+            .is_some_and(|due| (manifest.planned() as f64 - due).abs() > 1.0 + due * LOAD_TOLERANCE)
+        {
+            manifest.seed = manifest.seed.wrapping_add(SEEDS_APART);
+            count_planned(&mut manifest);
+        }
         manifest.scenarios.retain(|_, scenario| scenario.planned > 0);
         self.operator.rehearse(&manifest).await?;
         let path = self.folder.join(format!("step-{number:02}"));

@@ -43,6 +43,11 @@ fn the_search_stops_at_its_ceiling_at_a_broken_agent_and_at_its_budget() {
         .ringers("capacity --max-rate 10/s --out a")
         .exits(0)
         .says("Capacity: at least 10 calls a second");
+    let steps = project.json("a/capacity.json")["steps"].take();
+    assert!(
+        (79.0..=81.0).contains(&ms(steps.as_array().unwrap().last().unwrap(), "calls")),
+        "{steps:#}"
+    );
     project.ringers("capacity --out a").exits(2).says("never overwritten");
     project
         .ringers("capacity --out b --set gate.first_p50=1ns")
