@@ -58,6 +58,10 @@ impl Origin {
         &self.url[..Position::BeforePath]
     }
 
+    pub fn host(&self) -> &str {
+        &self.url[Position::BeforeHost..Position::AfterHost]
+    }
+
     /// Opens a connection for later use, and sends nothing.
     pub async fn connect(&self) -> Result<(), HttpError> {
         self.keep(self.open().await?);

@@ -168,7 +168,9 @@ impl Model {
 
     /// All that, besides the messages, decides what it answers.
     pub fn identity(&self) -> Vec<u8> {
-        let place = self.name.as_ref().map_or_else(|| self.url(), |_| self.dialect.path().into());
+        // A local server often comes back on another port.
+        let unported = || format!("{}{}", self.origin.host(), self.target.path());
+        let place = if self.name.is_some() { unported() } else { self.url() };
         let tunings = self.tunings.iter().flat_map(|tuning| &tuning.wanted);
         place.as_bytes().iter().chain(&self.fixed_fields).chain(tunings).copied().collect()
     }

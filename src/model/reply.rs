@@ -87,11 +87,11 @@ impl Reply {
                 return Poll::Ready(Ok(Piece::Text(text)));
             }
             // At once, since the reply may be cut off before its end.
-            if let Some((name, args, result)) = self.assembly.tools_run().nth(self.tools_told) {
+            let untold = self.untold_tools().next();
+            if let Some((name, args, result)) = untold {
+                let tool = (name.into(), args.clone(), result.clone());
                 self.tools_told += 1;
-                return Poll::Ready(Ok(Piece::ToolRun(
-                    (name.into(), args.clone(), result.clone()).into(),
-                )));
+                return Poll::Ready(Ok(Piece::ToolRun(tool.into())));
             }
             match &mut self.state {
                 State::Waiting(beginning) => {
@@ -115,6 +115,11 @@ impl Reply {
                 }
             }
         }
+    }
+
+    /// Those that have been read, and that no [`Piece::ToolRun`] has given yet.
+    pub fn untold_tools(&self) -> impl Iterator<Item = (&str, &Value, &Value)> {
+        self.assembly.tools_run().skip(self.tools_told)
     }
 
     /// When the bytes behind the latest piece reached this machine.

@@ -183,6 +183,21 @@ fn a_server_that_refuses_the_schema_is_asked_without_it() {
 }
 
 #[test]
+fn a_refusal_of_one_transcript_does_not_cost_the_rest_their_schema() {
+    let judge = Server::model(|request| match request.cue("is") {
+        "long" => refusal(400, "Too many tokens.", "invalid"),
+        _ => vote("yes"),
+    });
+    let project = Project::judged_by(&judge, "concurrency = 1")
+        .asking("a", "is:long", POLITE)
+        .asking("b", "is:short", POLITE);
+    assert_eq!(project.run("--concurrency 1").exits(3).verdict_in("b"), "pass");
+    let schemas: Vec<_> =
+        judge.requests().iter().map(|asked| asked.body.get("response_format").is_some()).collect();
+    assert_eq!(schemas, [true, false, true]);
+}
+
+#[test]
 fn claims_are_missing_or_extra() {
     let judge = Server::model(|request| match request.question() {
         question if question.contains("not on the list") => {

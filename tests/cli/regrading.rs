@@ -309,3 +309,12 @@ fn grades_are_not_lost_to_a_renamed_scenario_and_reasons_hold_no_card() {
     project.ringers(&format!("grade {}", run.folder)).exits(2).says("would lose their grades");
     assert_eq!(run.grade("a-0")["checks"][0]["reason"], "reply 1 says \"[card number]\"");
 }
+
+#[test]
+fn a_judge_of_the_same_name_at_another_address_is_asked_afresh() {
+    let (kind, harsh) = (Server::model(|_| vote("yes")), Server::model(|_| vote("no")));
+    let project = Project::judged_by(&kind, "model = 'm'").asking("a", "", POLITE);
+    let (run, elsewhere) =
+        (project.run("").exits(0), harsh.url().replace("127.0.0.1", "localhost"));
+    project.ringers(&format!("grade {} --set judge.url={elsewhere}", run.folder)).exits(1);
+}
