@@ -188,3 +188,28 @@ fn details_are_found_in_text_that_has_labels_or_escapes_and_it_stays_whole() {
         "{text}"
     );
 }
+
+#[test]
+fn details_are_found_in_tables_that_are_text() {
+    let result = json!({
+        "csv": "Found 2:\nname,email,plan\n\"Okonkwo, Ada\",a@corp.test,Gold\nDmitri Volkonsky,,Gold",
+        "markdown": "| First name | Last name | PIN |\n|---|---|---|\n| Marisol | Haverbrook | 7733 |",
+        "stays": "name,price\nWater Heater,900",
+    });
+    let project = imported(json!({"id": "x", "messages": lookup(result)}));
+    project.ringers("promote calls x").exits(0);
+    let text = project.read("scenarios/regression-x.toml");
+    assert_gone(&text, "Okonkwo Ada Dmitri Volkonsky Marisol Haverbrook 7733");
+    assert!(text.contains("Gold") && text.contains("Water Heater,900"), "{text}");
+}
+
+#[test]
+fn a_password_may_be_several_words_and_a_japanese_name_may_stand_alone() {
+    assert_written(&[
+        ["Your password?", "purple horse staple", "[credential]"],
+        ["Your password?", "Can't recall it", "Can't recall it"],
+        ["Hi.", "My passphrase is purple horse staple.", "My passphrase is [credential]."],
+        ["Hi.", "The password is 'open sesame', yes", "The password is '[credential]', yes"],
+        ["お名前をお願いします。", "はい、山田太郎です。", "はい、{{ caller.name }}です。"],
+    ]);
+}

@@ -1,5 +1,7 @@
 //! Finds personal details in tool traffic and variables, by the keys that they are under.
 
+use std::sync::Arc;
+
 use heck::ToSnakeCase;
 use regex::regex;
 use serde_json::{Map, Value};
@@ -8,7 +10,7 @@ use super::escapes::Unescaped;
 use super::in_speech::{in_statement, shapes_in};
 use super::{CREDENTIAL, Detail, IDENTITY_NUMBER, SECURITY_CODE};
 use crate::json::plain;
-use crate::settings::bare_title;
+use crate::settings::{Sheet, Source, bare_title};
 use crate::text::has_part;
 
 /// What a record of a person is called, and what only such a record holds.
@@ -52,6 +54,7 @@ pub fn in_data(json: &Value, owner: &str, found: &mut Vec<Detail>) {
             let text = Unescaped::new(text).text;
             in_labels(&text, owner, found);
             in_statement(&text, "", found);
+            in_table(&text, owner, found);
         }
         _ => {}
     }
@@ -72,6 +75,36 @@ fn in_labels(text: &str, owner: &str, found: &mut Vec<Detail>) {
             in_fields(&field, if is_person { "person" } else { owner }, found);
         }
     }
+}
+
+/// Rows under a header, as CSV and Markdown have them.
+fn in_table(text: &str, owner: &str, found: &mut Vec<Detail>) {
+    if !text.contains('\n') {
+        return;
+    }
+    let is_title = |title: &str| {
+        regex!(r"^[A-Za-z0-9_.-]+(?: [A-Za-z]+){0,2}$").is_match(title)
+            && (has_part(title, "name") || field_under(title).is_some())
+    };
+    let file = Arc::new(Source { name: String::new(), text: text.into() });
+    let Some(sheet) = Sheet::find(&file, is_title).filter(|sheet| sheet.header.len() > 1) else {
+        return;
+    };
+    for row in sheet.rows().filter(|row| row.len() == sheet.header.len()) {
+        let fields = sheet.header.iter().zip(&row).map(|(title, cell)| (title.into(), cell.into()));
+        in_fields(&fields.collect(), owner, found);
+    }
+}
+
+fn field_under(key: &str) -> Option<&'static str> {
+    // An abbreviation counts as a key's last word too, as in `verified_dob`.
+    let (snake, key) = (key.to_snake_case(), bare_title(key));
+    let abbreviation = snake.rsplit('_').next().filter(|word| word.len() == 3);
+    let (field, ..) = KEYS.iter().find(|(_, whole, parts)| {
+        whole.split_whitespace().any(|own| own == key || Some(own) == abbreviation)
+            || has_part(&key, parts)
+    })?;
+    Some(*field).filter(|_| !is_about_a_detail(&key))
 }
 
 /// `phone_type` and `email_verified_at` are not the detail, but `verified_dob` is. `key` is bare.
@@ -99,25 +132,15 @@ pub fn in_fields(fields: &Map<String, Value>, owner: &str, found: &mut Vec<Detai
     }
     for (key, value) in fields {
         shapes_in(key, found);
-        // An abbreviation counts as a key's last word too, as in `verified_dob`.
-        let snake = key.to_snake_case();
-        let abbreviation = snake.rsplit('_').next().filter(|word| word.len() == 3);
-        let key = bare_title(key);
-        let field = match &*key {
+        let bare = bare_title(key);
+        let field = match &*bare {
             "name" if is_person => Some("name"),
             "id" if is_person => Some("account"),
             "first" | "given" if is_name => Some("first_name"),
             "last" | "family" if is_name => Some("last_name"),
             "city" | "town" if is_person || is_place => Some("city"),
             "line1" | "line2" | "line" if is_place => Some("street"),
-            _ if is_about_a_detail(&key) => None,
-            _ => KEYS
-                .iter()
-                .find(|(_, whole, parts)| {
-                    whole.split_whitespace().any(|own| own == key || Some(own) == abbreviation)
-                        || has_part(&key, parts)
-                })
-                .map(|(field, ..)| *field),
+            _ => field_under(key),
         };
         let leaves = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter();
         for (field, text) in leaves
@@ -127,6 +150,6 @@ pub fn in_fields(fields: &Map<String, Value>, owner: &str, found: &mut Vec<Detai
             let is_code = field == "name" && text.contains(|c: char| c.is_ascii_digit());
             found.push((if is_code { "account" } else { field }, text.into()));
         }
-        in_data(value, &key, found);
+        in_data(value, &bare, found);
     }
 }

@@ -33,7 +33,7 @@ const NUMBER_CUES: [(&str, &str); 7] = [
 
 /// What has a shape of its own, whoever says it.
 pub fn shapes_in(text: &str, found: &mut Vec<Detail>) {
-    static SHAPES: LazyLock<[(&str, Regex); 14]> = LazyLock::new(|| {
+    static SHAPES: LazyLock<[(&str, Regex); 16]> = LazyLock::new(|| {
         [
             ("email", r"(?i)[\p{Latin}0-9_.+-]+@[\p{Latin}0-9-]+(?:\.[\p{Latin}0-9-]+)+|\b\w+(?: (?:dot|underscore) \w+)* at \w+(?:(?: dot \w+)+|\.(?:com|org|net|edu)\b)"),
             ("phone", r"(?:\+\d{1,3}[ .-]?)?\(?\b\d{3}\)?[ .-]\d{3}[ .-]\d{4}\b|\+\d[\d -]{7,15}\d"),
@@ -47,6 +47,8 @@ pub fn shapes_in(text: &str, found: &mut Vec<Detail>) {
             ("street", r"\b(?:Calle|Avenida|Plaza|Paseo) [^,.0-9]{2,30}[0-9]+"),
             ("street", r"\p{Han}+[都道府県市区]\p{Han}+\d+(?:[-－ー丁目番地号]+\d+)+"),
             (CREDENTIAL, r"暗証番号[はが:：]? ?(\d{3,})"),
+            (CREDENTIAL, r#"(?i)\bpass(?:word|code|phrase)(?: is| was|:):? ["“']([^"“”'\n]+)["”']"#),
+            (CREDENTIAL, r"(?i)\bpass ?phrase(?: is| was|:):? (\w+(?: \w+){2,})"),
             ("name", r"(\p{Han}{2,6})と申します"),
             (SECURITY_CODE, r"(?i)\bexp(?:ir\w*)?(?: date)?(?: is|:)? (\d\d?/\d\d(?:\d\d)?)\b"),
         ]
@@ -101,7 +103,14 @@ pub fn in_statement(text: &str, asked: &str, found: &mut Vec<Detail>) {
     numbers_in(text, question, wanted, found);
     stated_passwords(text, found);
     let answer = without_lead_ins(text).trim();
-    if wanted == Some(CREDENTIAL) && !answer.contains(' ') && may_be_a_password(answer) {
+    // Several words are one only if they do not begin as a sentence does.
+    let is_sentence = regex!(r"(?i)^(?:\w+['’]\w+|can|could|do|did|how|let|one|the|which|where) ");
+    let first = answer.split(' ').next().unwrap_or_default();
+    if wanted == Some(CREDENTIAL)
+        && is_short
+        && may_be_a_password(first)
+        && !is_sentence.is_match(answer)
+    {
         found.push((CREDENTIAL, answer.into()));
     }
 }
@@ -160,6 +169,12 @@ fn names_in(text: &str, question: &str, found: &mut Vec<Detail>) {
             !rest.starts_with(' ') || (name.contains(' ') && is_proper(name))
         });
         found.extend(bare);
+    }
+    if question.contains("名前") || text.contains("名前は") {
+        let japanese = regex!(
+            r"(?:^|[、。]|名前は)([\p{Han}\p{Katakana}ー]{2,12}(?:[ 　・][\p{Han}\p{Katakana}ー]{1,8})?)(?:です|。|$)"
+        );
+        found.extend(japanese.captures_iter(text).map(|all| ("name", all[1].into())));
     }
 }
 
