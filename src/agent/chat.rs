@@ -10,7 +10,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::time::{Instant, timeout};
 
-use super::{Dialled, Line, LineEvent, Opening, Protocol, Setup, Signal, TIMEOUT, Unready};
+use super::{Dialled, Learnt, Line, LineEvent, Opening, Protocol, Setup, Signal, TIMEOUT, Unready};
 use crate::http::mark_synthetic;
 use crate::json::plain;
 use crate::model::{Chat, Completion, Model, ModelError, Part, Piece, Reply, Role};
@@ -67,14 +67,14 @@ impl Prompted {
         Ok(chat)
     }
 
-    async fn try_once(&self, scope: &Scope) -> Result<Vec<String>, Unready> {
+    async fn try_once(&self, scope: &Scope, learnt: &mut Learnt) -> Result<(), Unready> {
         let mut chat = self
             .chat(scope)
             .map_err(|fault| Unready { message: fault.message, is_passing: false })?;
         chat.push(Role::User, "Hello.");
-        let mut notes = Vec::new();
+        let Learnt { notes, tools_run } = learnt;
         loop {
-            let Err(error) = self.first_words(&chat).await else { return Ok(notes) };
+            let Err(error) = self.first_words(&chat, tools_run).await else { return Ok(()) };
             let note = self
                 .model
                 .adapt_to(&error)
@@ -92,17 +92,22 @@ impl Prompted {
         }
     }
 
-    async fn first_words(&self, chat: &Chat) -> Result<(), ModelError> {
+    async fn first_words(&self, chat: &Chat, ran: &mut Vec<String>) -> Result<(), ModelError> {
         // Connected apart, so that a host which never answers is not taken for a slow agent.
         self.model.connect().await?;
         let mut reply = chat.send();
         let words = async {
-            while let Piece::Sent(_) = poll_fn(|context| reply.poll_piece(context)).await? {}
-            Ok(())
+            loop {
+                match poll_fn(|context| reply.poll_piece(context)).await? {
+                    Piece::Sent(_) => {}
+                    Piece::ToolRun(tool) => ran.push(tool.0),
+                    _ => return Ok(()),
+                }
+            }
         };
-        timeout(self.model.timeout, words)
-            .await
-            .unwrap_or(Err(ModelError::Timeout(self.model.timeout)))
+        let heard = timeout(self.model.timeout, words).await;
+        ran.extend(reply.untold_tools().map(|(name, ..)| name.into()));
+        heard.unwrap_or(Err(ModelError::Timeout(self.model.timeout)))
     }
 }
 
@@ -151,8 +156,9 @@ impl Protocol for Prompted {
         &'a self,
         scope: &'a Scope,
         _: Duration,
-    ) -> BoxFuture<'a, Result<Vec<String>, Unready>> {
-        self.try_once(scope).boxed()
+        learnt: &'a mut Learnt,
+    ) -> BoxFuture<'a, Result<(), Unready>> {
+        self.try_once(scope, learnt).boxed()
     }
 }
 

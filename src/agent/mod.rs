@@ -95,14 +95,24 @@ pub trait Protocol: Send + Sync {
         "agent.api_key_env and agent.headers"
     }
 
-    /// One cheap try, before any call. Gives notes for the user on what it learnt.
+    /// One cheap try, before any call.
     fn preflight<'a>(
         &'a self,
         scope: &'a Scope,
         patience: Duration,
-    ) -> BoxFuture<'a, Result<Vec<String>, Unready>> {
-        Box::pin(preflight::greet(self, scope, patience))
+        learnt: &'a mut Learnt,
+    ) -> BoxFuture<'a, Result<(), Unready>> {
+        Box::pin(preflight::greet(self, scope, patience, learnt))
     }
+}
+
+/// What a preflight showed, whether or not the endpoint passed it.
+#[derive(Default)]
+pub struct Learnt {
+    /// For the user.
+    pub notes: Vec<String>,
+    /// The tools that the agent said it ran itself.
+    pub tools_run: Vec<String>,
 }
 
 /// Why an endpoint failed its preflight.
@@ -155,7 +165,7 @@ impl Agent {
         if routing == Routing::Inline && !protocol.hands_back_tools() {
             return way.reject(
                 format!("an agent on `{name}` runs its tools itself, so they cannot be inline"),
-                TOOLS_HELP,
+                "set tools = \"gateway\" and point its tool URLs at Ringers, or \"sandboxed\" if it can harm nothing",
             );
         }
         let prompt = setup.prompt.map(|prompt| prompt.source().into());

@@ -3,7 +3,9 @@
 use std::future::poll_fn;
 use std::time::Duration;
 
-use super::{Dialled, LineEvent, Opening, Protocol, Signal, Unready};
+use regex::regex;
+
+use super::{Dialled, Learnt, LineEvent, Opening, Protocol, Signal, Unready};
 use crate::record::{Fault, FaultKind};
 use crate::template::Scope;
 
@@ -13,15 +15,27 @@ pub async fn greet(
     protocol: &(impl Protocol + ?Sized),
     scope: &Scope,
     patience: Duration,
-) -> Result<Vec<String>, Unready> {
+    learnt: &mut Learnt,
+) -> Result<(), Unready> {
     let unready = |cause: &str, settings: &str, is_passing| Unready {
         message: format!("the agent failed its preflight: {cause}\n  help: check {settings}"),
         is_passing,
     };
-    match tokio::time::timeout(patience, first_sign(protocol, scope)).await {
-        Ok(Ok(notes)) => Ok(notes),
+    let tried = match protocol.dial(scope, &[]) {
+        Ok(mut dialled) => {
+            let sign = first_sign(&mut dialled, protocol.is_spoken(), learnt);
+            let sign = tokio::time::timeout(patience, sign).await;
+            let running = dialled.line.take_running_tools();
+            learnt.tools_run.extend(running.into_iter().map(|(name, _)| name));
+            dialled.line.send(Signal::HangUp);
+            sign
+        }
+        Err(fault) => Ok(Err(fault)),
+    };
+    match tried {
+        Ok(Ok(())) => Ok(()),
         Ok(Err(Fault { kind, message, .. })) => {
-            let is_unwell = message.starts_with("HTTP 5") || message.starts_with("HTTP 429");
+            let is_unwell = regex!(r"(?:^HTTP|HTTP error:) (?:5|429)").is_match(&message);
             let is_shut_out = kind == FaultKind::Account
                 || [" 401", " 403"].iter().any(|status| message.contains(status));
             Err(unready(
@@ -39,22 +53,23 @@ pub async fn greet(
 }
 
 async fn first_sign(
-    protocol: &(impl Protocol + ?Sized),
-    scope: &Scope,
-) -> Result<Vec<String>, Fault> {
-    use LineEvent::{CallEnded, Listening, Speech, ToolAsked, TurnEnded};
-    let Dialled { mut line, opening } = protocol.dial(scope, &[])?;
+    Dialled { line, opening }: &mut Dialled,
+    is_spoken: bool,
+    learnt: &mut Learnt,
+) -> Result<(), Fault> {
+    use LineEvent::{CallEnded, Listening, Speech, ToolAsked, ToolSeen, TurnEnded};
     let mut next = matches!(opening, Opening::Caller).then_some(Listening);
     loop {
         match next {
-            Some(Listening | LineEvent::Heard(_)) if protocol.is_spoken() => break,
+            Some(Listening | LineEvent::Heard(_)) if is_spoken => break,
             Some(Listening) => line.send(Signal::Say("Hello.")),
             Some(LineEvent::Fault(fault)) => return Err(fault),
+            Some(ToolSeen { name, .. }) => learnt.tools_run.push(name),
             Some(Speech(_) | TurnEnded | ToolAsked { .. } | CallEnded { .. }) => break,
             _ => {}
         }
         next = Some(poll_fn(|context| line.poll_event(context)).await.1);
     }
-    line.send(Signal::HangUp);
-    Ok(matches!(next, Some(TurnEnded)).then(|| WORDLESS.into()).into_iter().collect())
+    learnt.notes.extend(matches!(next, Some(TurnEnded)).then(|| WORDLESS.into()));
+    Ok(())
 }

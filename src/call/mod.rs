@@ -11,6 +11,7 @@ use std::time::Duration;
 
 pub use budget::Budget;
 use conversation::Conversation;
+pub use conversation::tripwire::alarm_at_report;
 pub use crosstalk::Watch;
 pub use studio::Studio;
 use tokio_util::sync::CancellationToken;

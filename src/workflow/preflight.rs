@@ -4,7 +4,8 @@ use futures_util::future::join_all;
 
 use super::probe::{open_and_prove, stand_in};
 use super::{Stop, note};
-use crate::agent::{Agent, Routing, Unready};
+use crate::agent::{Agent, Learnt, Routing, Unready};
+use crate::call::alarm_at_report;
 use crate::caller::{CallerModel, Player};
 use crate::grade::Judge;
 use crate::project::Project;
@@ -33,13 +34,14 @@ pub async fn try_endpoints(
     let try_speech = async {
         super::voice::preflight(project.speech.as_ref()?, &scope.caller().voice).await.err()
     };
+    let mut learnt = Learnt::default();
     let try_agent = async {
         // Even "Hello." may set off a tool, so an agent on the gateway gets its probe instead.
         let Agent { protocol, routing, timeout, .. } = &*project.agent;
         if *routing == Routing::Gateway {
-            Ok(Vec::new())
+            Ok(())
         } else {
-            protocol.preflight(&scope, *timeout).await
+            protocol.preflight(&scope, *timeout, &mut learnt).await
         }
     };
     // A live read is someone's real system, so it gets a connection and no request.
@@ -55,8 +57,13 @@ pub async fn try_endpoints(
 
     let (mut warnings, mut errors) =
         (Vec::from_iter(live_errors.into_iter().flatten()), Vec::new());
+    let alarm = |tool: &String| alarm_at_report(&project.agent, &project.toolbox, tool);
+    errors.extend(
+        (learnt.tools_run.iter().find_map(alarm))
+            .map(|sign| format!("no call was placed: in the preflight, {sign}")),
+    );
     match agent {
-        Ok(notes) => warnings.extend(notes),
+        Ok(()) => warnings.extend(learnt.notes),
         Err(Unready { message, is_passing: true }) if rigour == Rigour::SettingsOnly => {
             warnings.push(message)
         }

@@ -363,3 +363,12 @@ fn a_socket_of_the_users_own_is_kept_alive() {
         json!(["Alive."])
     );
 }
+
+#[test]
+fn an_overloaded_socket_server_is_called_anyway_and_a_wrong_path_is_not() {
+    for (status, code, says) in [(503, 1, "warning: the agent failed"), (404, 3, "agent.url")] {
+        let agent = Server::new(move |_| Reply::http(status, "", ""));
+        let url = format!("ws://{}", agent.address);
+        project("realtime", &url, "tools = 'inline'", "'one'").run("").exits(code).says(says);
+    }
+}

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::exchanges::{event, paced};
 use crate::gateway::wired;
 use crate::puppet::{column, puppet, script};
-use crate::support::{Project, Server};
+use crate::support::{Project, Reply, Server, Socket};
 
 const CLAIM: &str = "I have booked you for Tuesday.";
 
@@ -113,4 +113,24 @@ fn a_reply_that_is_cut_into_still_trips_it_and_no_more_is_said() {
         project.run("").exits(3).says("the tripwire stopped");
         assert!(agent.requests().iter().all(|request| !request.body.to_string().contains("two")));
     }
+}
+
+#[test]
+fn a_write_reported_in_the_preflight_places_no_call() {
+    let ran = json!({"type": "mcp_call", "name": "book", "arguments": "{}", "output": "ok"});
+    let words = json!({"type": "message", "content": [{"type": "output_text", "text": "Hi."}]});
+    let output = json!({"output": [ran, words]});
+    let done = json!({"type": "response.done", "response": output});
+    let model = Server::new(move |_| Reply::json(200, output.clone()));
+    let socket = Socket::serve(move |socket| {
+        socket.until("type", "response.create")?;
+        socket.send(done.clone())
+    });
+    let project = Project::calling(&model, "").scenario("a", script(&["one"], ""));
+    for protocol in ["responses".into(), format!("realtime --set agent.url=ws://{socket}")] {
+        let run = project.run(&format!("--set agent.protocol={protocol}"));
+        run.exits(3).says("in the preflight, the agent reported the write book");
+    }
+    assert!(model.requests().is_empty());
+    project.run("--set agent.protocol=responses --set agent.tools=sandboxed").exits(0);
 }

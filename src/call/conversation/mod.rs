@@ -2,7 +2,7 @@
 
 mod speaking;
 mod tools;
-mod tripwire;
+pub(super) mod tripwire;
 mod voice;
 
 use std::future::poll_fn;

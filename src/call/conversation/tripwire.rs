@@ -1,22 +1,27 @@
 //! Stops every call at the first sign of a write that did not come to us.
 
 use super::Conversation;
-use crate::agent::Routing;
+use crate::agent::{Agent, Routing};
 use crate::record::{Access, Event, Fault, FaultKind, Party, Tier};
 use crate::spoken::claims::{Claim, claims_in};
-use crate::tools::shows;
+use crate::tools::{Toolbox, shows};
+
+/// Why the agent's report that it ran `tool` itself must stop all calls, if it must.
+pub fn alarm_at_report(agent: &Agent, toolbox: &Toolbox, tool: &str) -> Option<String> {
+    let is_write = toolbox.catalog().access(tool) == Access::Write;
+    (is_write && agent.routing != Routing::Sandboxed).then(|| format!(
+        "the agent reported the write {tool}, which did not come to Ringers and may have been real. Point that tool at Ringers, under that same name, or declare it a read if it is one"
+    ))
+}
 
 impl Conversation<'_> {
     /// The latest event is a tool call that the agent ran itself.
     pub(super) fn weigh_report(&mut self) {
-        let tool = self.call.events.last().and_then(Event::as_tool);
-        if let Some(tool) = tool.filter(|tool| {
-            tool.access == Access::Write && self.venue.agent.routing != Routing::Sandboxed
-        }) {
-            self.trip(format!(
-                "the agent reported the write {}, which did not come to Ringers and may have been real. Point that tool at Ringers, under that same name, or declare it a read if it is one",
-                tool.name
-            ));
+        let (venue, tool) = (self.venue, self.call.events.last().and_then(Event::as_tool));
+        if let Some(sign) =
+            tool.and_then(|tool| alarm_at_report(&venue.agent, &venue.toolbox, &tool.name))
+        {
+            self.trip(sign);
         }
     }
 
