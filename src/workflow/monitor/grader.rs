@@ -1,11 +1,13 @@
 //! Gives each call that `monitor` has recorded its whole grade, in order, and keeps the report fresh.
 
 use std::cell::RefCell;
+use std::convert::Infallible;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
+use tokio_util::task::TaskTracker;
 
 use super::alarm::{Alarm, Pace};
 use super::{BATCH, Record, Waiting};
@@ -53,16 +55,18 @@ pub async fn grade(
     Ok(())
 }
 
-/// Ends only if a report cannot be written.
-pub async fn keep_report_fresh(record: &RefCell<Record>) -> FolderError {
+/// Ends only if a report cannot be written. `writers` shows when the last one begun is done.
+pub async fn keep_report_fresh(
+    record: &RefCell<Record>,
+    writers: &TaskTracker,
+) -> Result<Infallible, FolderError> {
     let mut rest = SOONEST_REPORT;
     loop {
         sleep(rest).await;
-        let (start, mut record) = (Instant::now(), record.borrow_mut());
-        if record.is_report_stale
-            && let Err(error) = record.report()
-        {
-            return error;
+        let start = Instant::now();
+        if record.borrow().is_report_stale {
+            let write = record.borrow_mut().report()?;
+            writers.spawn_blocking(write).await.expect("writing does not panic")?;
         }
         rest = SOONEST_REPORT.max(start.elapsed() * REST_FACTOR);
     }

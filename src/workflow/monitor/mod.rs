@@ -16,6 +16,7 @@ use futures_util::future::join_all;
 use intake::Delivery;
 use record::Record;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio_util::task::TaskTracker;
 
 use super::signals::Signals;
 use super::writing::Drafts;
@@ -66,9 +67,10 @@ pub async fn monitor(
             grader::grade(weighed, &record, &grading, &alarm),
         )
     };
+    let writers = TaskTracker::new();
     let ended = tokio::select! {
         done = stages => done.map(|_| false),
-        error = grader::keep_report_fresh(&record) => Err(error),
+        Err(error) = grader::keep_report_fresh(&record, &writers) => Err(error),
         () = signals.next() => Ok(true),
     };
     let was_interrupted =
@@ -79,7 +81,10 @@ pub async fn monitor(
     join_all(grading.graders().map(|grader| grader.dismiss())).await;
     let mut record = record.into_inner();
     record.ledger.manifest.state = RunState::Finished;
-    let summary = record.report()?;
+    // An older report must not land on top of the last.
+    writers.close();
+    writers.wait().await;
+    let summary = record.report()?()?;
     Context { is_emitting: true, ..context.clone() }.conclude(
         &record.folder,
         &record.ledger.manifest,

@@ -10,9 +10,10 @@ use crate::grade::Grading;
 use crate::record::{
     Call, FolderError, Grade, Invocation, Journal, Manifest, Note, RunFolder, RunState,
 };
+use crate::report::write_all;
 use crate::stats::{Summary, Tally};
 use crate::workflow::ledger::{Ledger, mask_incoming};
-use crate::workflow::{Stop, note, write_up};
+use crate::workflow::{Stop, note};
 
 pub struct Record {
     pub folder: RunFolder,
@@ -100,10 +101,16 @@ impl Record {
         self.journal.note(note)
     }
 
-    pub fn report(&mut self) -> Result<Summary, FolderError> {
+    /// The work of writing one as of now. It reads the whole record, so it is for another thread.
+    pub fn report(
+        &mut self,
+    ) -> Result<impl FnOnce() -> Result<Summary, FolderError> + Send + use<>, FolderError> {
         self.is_report_stale = false;
         self.journal.sync()?;
-        write_up(&self.folder, &self.ledger.manifest, &self.tally)
+        let (folder, manifest) = (self.folder.clone(), self.ledger.manifest.clone());
+        folder.write_manifest(&manifest)?;
+        let summary = self.tally.summary(&manifest);
+        Ok(move || write_all(&folder, &manifest, &summary).map(|()| summary))
     }
 
     /// Gives the calls that are new. Every sender has its receipt by then.
