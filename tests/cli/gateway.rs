@@ -145,6 +145,9 @@ fn alone_it_guards_its_door() {
     assert_eq!(status("authorization: Bearer open\r\n", json!({})), 401);
     assert_eq!(status(&format!("{key}origin: https://example.com\r\n"), json!({})), 403);
     assert_eq!(status(key, "x".repeat(1 << 20).into()), 413);
+    let too_deep = (0..200).fold(json!([]), |inner, _| json!([inner]));
+    let as_json = format!("{key}content-type: application/json\r\n");
+    assert_eq!(ask(address, "POST /vapi", &as_json, &too_deep).0, 400);
     assert_eq!(serving.stderr().matches("write book").count(), 1);
 }
 

@@ -114,6 +114,12 @@ impl Door {
         let ((name, in_path), is_rest) = match (own, first) {
             (Some(own), _) => (own, true),
             (_, "mcp") if rest.is_empty() => return mcp::answer(self, &head, body, clues).await,
+            (_, "vapi") if is_broken && rest.is_empty() => {
+                return refuse(
+                    StatusCode::BAD_REQUEST,
+                    "the body is not valid JSON, or is too deep",
+                );
+            }
             (_, "vapi") if is_post && rest.is_empty() => {
                 return Json(platforms::vapi(self, &body, clues).await).into_response();
             }
