@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use ::csv::StringRecord;
 use serde_json::{Value, json};
 
 use super::incoming::Span;
 use super::outgoing::{Message, messages};
-use super::source::Record;
+use super::source::{Record, check_call_size};
 use super::values::{field, label, moment};
 use super::{Incoming, Outgoing, items};
 use crate::json::{json_text, plain, unwrapped};
@@ -153,7 +154,7 @@ pub fn read(text: &str) -> Result<impl Iterator<Item = Record>, (usize, String)>
         return Err((Sheet::line_of(&sheet.header), format!("{SHAPE}: no column is `{missing}`")));
     }
     let open_quote = |_| (sheet.last_line(), "a quote in this row is never closed".into());
-    let (mut calls, mut order, mut id) = (Vec::<Vec<_>>::new(), HashMap::new(), String::new());
+    let (mut calls, mut order, mut id) = (Vec::<Rows>::new(), HashMap::new(), String::new());
     for row in sheet.body().map_err(open_quote)? {
         // A blank is the call above, as merged cells are saved.
         id = row.get(places[0].1).filter(|id| !id.is_empty()).map_or(id, String::from);
@@ -166,11 +167,16 @@ pub fn read(text: &str) -> Result<impl Iterator<Item = Record>, (usize, String)>
             ));
         }
         let at = *order.entry(id.clone()).or_insert(calls.len());
-        calls.resize_with(calls.len().max(at + 1), Vec::new);
-        calls[at].push(row);
+        calls.resize_with(calls.len().max(at + 1), Rows::default);
+        let spills = row.iter().skip(sheet.header.len()).any(|cell| !cell.is_empty());
+        calls[at].lines.push((Sheet::line_of(&row), spills));
+        calls[at].cells.extend(places.iter().map(|(_, at)| row.get(*at).unwrap_or_default()));
     }
     let title = &sheet.header[places[0].1];
-    if calls.len() > 2 && calls.iter().all(|rows| rows.len() == 1) && bare_title(title) != "call" {
+    if calls.len() > 2
+        && calls.iter().all(|rows| rows.lines.len() == 1)
+        && bare_title(title) != "call"
+    {
         return Err((
             Sheet::line_of(&sheet.header),
             format!(
@@ -178,23 +184,31 @@ pub fn read(text: &str) -> Result<impl Iterator<Item = Record>, (usize, String)>
             ),
         ));
     }
-    let (width, has_tools) = (sheet.header.len(), places.iter().any(|(name, _)| *name == "tool"));
-    let read = calls.into_iter().map(move |rows| {
-        let rows = rows.iter().map(|row| {
-            let cells = places.iter().filter_map(|(name, at)| {
-                let cell = row.get(*at).filter(|cell| !cell.is_empty())?;
-                Some((
-                    *name,
-                    cell.strip_prefix('\'').filter(|rest| is_like_a_formula(rest)).unwrap_or(cell),
-                ))
-            });
-            let mut cells: Value = cells.collect();
-            cells["spills"] = row.iter().skip(width).any(|cell| !cell.is_empty()).into();
-            (Sheet::line_of(row), cells)
+    let has_tools = places.iter().any(|(name, _)| *name == "tool");
+    Ok(calls.into_iter().map(move |Rows { lines, cells }| {
+        if let Err(why) = check_call_size(cells.as_slice().len() + cells.len()) {
+            return (lines[0].0, Err(why));
+        }
+        let mut cells = cells.iter().map(|cell| {
+            cell.strip_prefix('\'').filter(|rest| is_like_a_formula(rest)).unwrap_or(cell)
+        });
+        let rows = lines.into_iter().map(|(line, spills)| {
+            let named = places.iter().map(|(name, _)| *name).zip(&mut cells);
+            let mut row: Value = named.filter(|(_, cell)| !cell.is_empty()).collect();
+            row["spills"] = spills.into();
+            (line, row)
         });
         read_call(rows.collect(), has_tools)
-    });
-    Ok(read)
+    }))
+}
+
+/// One call's, packed together, since a sheet may have millions.
+#[derive(Default)]
+struct Rows {
+    /// Each row's line, and whether it has more cells than the header.
+    lines: Vec<(usize, bool)>,
+    /// Those in the columns that we know, row after row.
+    cells: StringRecord,
 }
 
 /// With a point or a comma for decimals.

@@ -12,6 +12,8 @@ use super::{Incoming, READERS, csv, readable_formats};
 
 /// For a line, or for a file that is not JSON lines and so is held whole.
 const LARGEST_MIB: u64 = 256;
+/// A call takes some twenty times its size in memory as it is read.
+const LARGEST_CALL_MIB: usize = 32;
 const BATCH_BYTES: usize = 1 << 20;
 const BATCH_RECORDS: usize = 128;
 /// Where an API's page, or a benchmark's file, keeps its records.
@@ -39,6 +41,18 @@ fn within_limit(length: usize, what: &str) -> io::Result<usize> {
         return Err(io::Error::other(format!("{what} may be {LARGEST_MIB} MiB at most")));
     }
     Ok(length)
+}
+
+pub(super) fn check_call_size(bytes: usize) -> Result<(), String> {
+    match bytes > LARGEST_CALL_MIB << 20 {
+        true => Err(format!("a call may be {LARGEST_CALL_MIB} MiB at most")),
+        false => Ok(()),
+    }
+}
+
+fn parse(record: &str) -> Result<Value, String> {
+    check_call_size(record.len())?;
+    serde_json::from_str(record).map_err(|error| invalid(&error))
 }
 
 /// Gives `take` the records in order, a batch at a time. `format` overrides their shape.
@@ -114,7 +128,7 @@ pub fn read<E: From<io::Error>>(
 pub fn read_line(line: &[u8], number: usize, format: Option<&str>) -> Vec<Record> {
     let Ok(text) = str::from_utf8(line) else { return vec![(number, Err(NOT_TEXT.into()))] };
     // Most lines are one call, which takes one parse.
-    if let Ok(record) = serde_json::from_str::<Value>(text)
+    if let Ok(record) = parse(text)
         && READERS.iter().any(|reader| (reader.fits)(&record))
     {
         return vec![(number, convert(&record, &Value::Null, format))];
@@ -156,7 +170,7 @@ fn read_json<E>(
                 line
             });
             let read = raw.par_iter().enumerate().map(|(at, record)| {
-                let parsed = serde_json::from_str(record.get()).map_err(|error| invalid(&error));
+                let parsed = parse(record.get());
                 let place = |why| {
                     if records.len() == 1 {
                         why

@@ -131,7 +131,7 @@ pub fn parts(loader: &Loader, overlays: &Overlays) -> Parts {
     resolved["agent"] =
         json!({"prompt": prompt, "tools": root.definitions.as_ref().map(|all| &all.0)});
     resolved["digests"] = json!(loader.digests());
-    let toolbox = Toolbox::new(catalog, mocks, Data::of_records(data.into()));
+    let toolbox = Toolbox::new(catalog, mocks, Data::of_records(data));
     Parts { grading, root, toolbox, scenarios, personas: persona_files.len(), resolved }
 }
 

@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use serde_json::{Map, Value};
+use indexmap::IndexMap;
+use serde_json::Value;
 
 use crate::settings::{Loader, Node, Problem};
+use crate::template::Data;
 
 /// Files that may sit beside the TOML without being mistaken for it.
 const COMPANIONS: [&str; 7] = ["wav", "md", "csv", "tsv", "json", "bak", "orig"];
@@ -47,7 +49,7 @@ pub fn toml_items(loader: &Loader, folder: &str) -> Vec<Item> {
 }
 
 /// The JSON files in `data/`, by name.
-pub fn data(loader: &Loader) -> Map<String, Value> {
+pub fn data(loader: &Loader) -> IndexMap<String, Data> {
     let file = |name: String| {
         let (id, _) = Some(split(&name)).filter(|(_, extension)| extension == "json")?;
         let source = loader.accept(loader.source(&name).map_err(Problem::new));

@@ -10,11 +10,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fnv::FnvHasher;
-use serde_json::Value;
+use serde::de::DeserializeOwned;
 
 use super::{Node, Problem, Problems, Secrets, Setting, Source};
 
-const LARGEST_FILE_MIB: u64 = 64;
+const LARGEST_FILE_MIB: usize = 64;
+/// TOML keeps each value's position, which can take over a hundred times the file's size.
+const LARGEST_TOML_MIB: usize = 4;
 
 /// Where a project's files are.
 pub enum Files {
@@ -26,20 +28,22 @@ pub enum Files {
 
 impl Files {
     fn read(&self, name: &str) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
+        let (mut bytes, most) =
+            (Vec::new(), if is_toml(name) { LARGEST_TOML_MIB } else { LARGEST_FILE_MIB });
         match self {
             Self::Embedded(files) => bytes.extend(*files.get(name).ok_or(io::ErrorKind::NotFound)?),
             Self::Folder(_, drafts) if let Some(text) = drafts.get(name) => {
                 bytes.extend(text.bytes())
             }
             Self::Folder(root, _) => {
-                let limit = LARGEST_FILE_MIB << 20;
-                if File::open(root.join(name))?.take(limit + 1).read_to_end(&mut bytes)? as u64
-                    > limit
-                {
-                    return Err(io::Error::other(format!("it is over {LARGEST_FILE_MIB} MiB")));
-                }
+                File::open(root.join(name))?
+                    .take(1 + (most << 20) as u64)
+                    .read_to_end(&mut bytes)?;
             }
+        }
+        if bytes.len() > most << 20 {
+            let help = if is_toml(name) { "; keep large values as JSON in data/" } else { "" };
+            return Err(io::Error::other(format!("it is over {most} MiB{help}")));
         }
         Ok(bytes)
     }
@@ -198,7 +202,7 @@ impl Loader {
 
     pub fn source(&self, name: &str) -> Result<Arc<Source>, String> {
         let source = read_source(&self.files, name)?;
-        if !name.to_lowercase().ends_with(".toml") {
+        if !is_toml(name) {
             self.note_digest(name, source.text.as_bytes());
         }
         Ok(source)
@@ -224,7 +228,7 @@ impl Loader {
         Node::parse(&source).map_err(|all| self.problems.borrow_mut().extend(all)).ok()
     }
 
-    pub fn json(&self, source: &Arc<Source>) -> Option<Value> {
+    pub fn json<T: DeserializeOwned>(&self, source: &Arc<Source>) -> Option<T> {
         self.accept(
             serde_json::from_str(&source.text).map_err(|error| {
                 source.line(error.line()).error(format!("not valid JSON: {error}"))
@@ -248,6 +252,10 @@ impl Loader {
     pub fn read<'a>(&'a self, node: &'a Node) -> Setting<'a> {
         Setting { key: "", node, loader: self }
     }
+}
+
+fn is_toml(name: &str) -> bool {
+    name.to_lowercase().ends_with(".toml")
 }
 
 fn read_bytes(files: &Files, name: &str) -> Result<Vec<u8>, String> {

@@ -9,6 +9,7 @@ use super::{Place, Problem, Source};
 
 /// Rows that a title may take up above the header.
 const TITLE_ROWS: usize = 10;
+const LONGEST_TITLE: usize = 200;
 
 pub struct Sheet<'a> {
     file: &'a Arc<Source>,
@@ -19,6 +20,7 @@ pub struct Sheet<'a> {
 impl<'a> Sheet<'a> {
     /// The header is the row with the most titles that are `known`. Nothing, if no row has one.
     pub fn find(file: &'a Arc<Source>, known: impl Fn(&str) -> bool) -> Option<Self> {
+        let known = |cell: &str| cell.len() <= LONGEST_TITLE && known(cell);
         // Spreadsheets separate by locale, so the separator is the one that yields a header.
         let candidates = [b',', b';', b'\t', b'|'].into_iter().flat_map(|separator| {
             rows(file, separator).take(TITLE_ROWS).map(move |header| Self {
@@ -54,7 +56,7 @@ impl<'a> Sheet<'a> {
         self.file.line(Self::line_of(row))
     }
 
-    /// The rows under the header.
+    /// The rows under the header, if none has been swallowed by another.
     pub fn body(&self) -> Result<impl Iterator<Item = StringRecord>, Problem> {
         let last = rows(self.file, self.separator).last();
         if let Some(last) = last.filter(|last| has_open_quote(self.file, last)) {
@@ -63,8 +65,12 @@ impl<'a> Sheet<'a> {
                 .error("a quote in this row is never closed")
                 .help("close it, or remove it"));
         }
-        Ok(rows(self.file, self.separator)
-            .filter(|row| Self::line_of(row) > Self::line_of(&self.header) && *row != self.header))
+        Ok(self.rows())
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = StringRecord> {
+        rows(self.file, self.separator)
+            .filter(|row| Self::line_of(row) > Self::line_of(&self.header) && *row != self.header)
     }
 }
 

@@ -1,28 +1,22 @@
-//! How minijinja is set up: strictness, limits, escaping and our filters.
+//! How minijinja is set up: strictness, escaping and our filters.
 
 use std::collections::BTreeSet;
-use std::io;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use jiff::ToSpan;
 use jiff::civil::Date;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
 use percent_encoding::utf8_percent_encode;
-use regex::Regex;
 
 use super::Scope;
+use super::limits::{self, Capped, FUEL};
+use super::syntax::{self, Use};
 use crate::settings::RESERVED_IN_URLS;
 
 /// Each environment holds one template, under this name.
 const NAME: &str = "template";
-/// Instructions that one rendering may take: room to scan a large data file, but not to spin.
-const FUEL: u64 = 5_000_000;
-const LONGEST_OUTPUT_MIB: usize = 64;
-/// minijinja compiles a chain of operators by recursion, so a long enough one overflows the stack.
-const MOST_OPERATORS: usize = 500;
-
-const STRING: &str = r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"#;
+const BOUNDED: &str = "_bounded";
 
 /// How filled-in values are kept from being read as syntax. No filter turns it off.
 #[derive(Clone, Copy)]
@@ -49,6 +43,7 @@ fn build(escape: Escape) -> Environment<'static> {
     );
     environment.add_filter("add_days", add_days);
     environment.add_filter("date", format_date);
+    environment.add_filter(BOUNDED, limits::bounded);
     match escape {
         Escape::Nothing => {}
         Escape::Url => environment.set_formatter(|out, _, value| {
@@ -63,48 +58,19 @@ fn build(escape: Escape) -> Environment<'static> {
     environment
 }
 
-pub fn add(environment: &mut Environment<'static>, text: &str) -> Result<(), Error> {
-    static OPERATOR: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(&format!(r"{STRING}|([-+*/%~|.<>=(\[]|(?-u:\b)(?:and|or|not|if|is|in)(?-u:\b))"))
-    });
-    let operators =
-        |code| OPERATOR.captures_iter(code).filter(|found| found.get(1).is_some()).count();
-    if text.len() > MOST_OPERATORS && code(text).any(|code| operators(code) > MOST_OPERATORS) {
-        let why = format!("a tag may have {MOST_OPERATORS} operators at most");
-        return Err(Error::new(ErrorKind::SyntaxError, why));
-    }
-    if text.matches("elif").count() > MOST_OPERATORS {
-        let why = format!("it may have {MOST_OPERATORS} of `elif` at most");
-        return Err(Error::new(ErrorKind::SyntaxError, why));
-    }
-    environment.add_template_owned(NAME, text.to_owned())
-}
-
-/// What is between the braces of each tag.
-fn code(text: &str) -> impl Iterator<Item = &str> {
-    static TAG: LazyLock<Regex> = LazyLock::new(|| {
-        let not_code = r"\{%[-+\s]*raw[-+\s]*%\}.*?\{%[-+\s]*endraw|\{#.*?#\}";
-        pattern(&format!(r"{not_code}|\{{[{{%]((?:{STRING}|.)*?)[}}%]\}}"))
-    });
-    TAG.captures_iter(text).filter_map(|tag| Some(tag.get(1)?.as_str()))
-}
-
-/// Unicode's classes would take longer to compile than a project takes to load.
-fn pattern(source: &str) -> Regex {
-    let source = source.replace(r"\s", "[[:space:]]").replace(r"\w", "[[:word:]]");
-    Regex::new(&format!("(?s){source}")).expect("valid pattern")
+pub fn compile(text: &str, escape: Escape) -> Result<Arc<Environment<'static>>, Error> {
+    limits::check_text(text)?;
+    let mut environment = environment(escape);
+    environment.add_template_owned(NAME, syntax::filtering_sets(text, BOUNDED).into_owned())?;
+    Ok(environment.into())
 }
 
 /// The first filter or test in `text` that does not exist. minijinja looks one up only when it runs.
 pub fn unknown_filter<'t>(environment: &Environment, text: &'t str) -> Option<&'t str> {
-    static USE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(&format!(r"{STRING}|(?:\||^[-+\s]*filter\s)\s*(\w+)|\sis\s+(?:not\s+)?(\w+)"))
-    });
-    code(text).flat_map(|code| USE.captures_iter(code)).find_map(|used| {
-        let name = used.get(1).or(used.get(2))?.as_str();
-        let error = match used.get(1) {
-            Some(_) => environment.empty_state().apply_filter(name, &[]).err()?,
-            None => environment.empty_state().perform_test(name, &[]).err()?,
+    syntax::filters_and_tests(text).find_map(|used| {
+        let (name, error) = match used {
+            Use::Filter(name) => (name, environment.empty_state().apply_filter(name, &[]).err()?),
+            Use::Test(name) => (name, environment.empty_state().perform_test(name, &[]).err()?),
         };
         matches!(error.kind(), ErrorKind::UnknownFilter | ErrorKind::UnknownTest).then_some(name)
     })
@@ -117,29 +83,11 @@ pub fn names(environment: &Environment) -> BTreeSet<String> {
 }
 
 pub fn render(environment: &Environment, scope: &Scope) -> Result<String, Error> {
-    let mut output = Capped(Vec::new());
-    match environment.get_template(NAME)?.render_captured_to(scope.value(), &mut output) {
-        Ok(_) => Ok(String::from_utf8(output.0).expect("a template writes text")),
-        Err(error) if error.kind() == ErrorKind::WriteFailure => Err(Error::new(
-            ErrorKind::WriteFailure,
-            format!("it gives over {LONGEST_OUTPUT_MIB} MiB"),
-        )),
+    let mut capped = Capped::<Vec<u8>>::default();
+    match environment.get_template(NAME)?.render_captured_to(scope.value(), &mut capped) {
+        Ok(_) => Ok(String::from_utf8(capped.output).expect("a template writes text")),
+        Err(error) if error.kind() == ErrorKind::WriteFailure => Err(limits::too_long()),
         Err(error) => Err(error),
-    }
-}
-
-struct Capped(Vec<u8>);
-
-impl io::Write for Capped {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.0.len() + bytes.len() > LONGEST_OUTPUT_MIB << 20 {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }
 

@@ -1,12 +1,14 @@
 //! JSON whose strings are templates. Values are put into the structure, never into its text.
 
+use std::io::Sink;
 use std::sync::{Arc, LazyLock};
 
 use minijinja::{Environment, Expression};
 use serde_json::Value;
 
+use super::limits::Capped;
 use super::{Escape, Names, RenderError, Scope, Template, engine};
-use crate::settings::Setting;
+use crate::settings::{Loader, Setting};
 
 static EXPRESSIONS: LazyLock<Environment> = LazyLock::new(|| engine::environment(Escape::Nothing));
 
@@ -29,7 +31,7 @@ impl JsonTemplate {
             let fields: Vec<_> = setting.entries().into_iter().map(read).collect();
             Self::Object(fields.into_iter().collect::<Option<_>>()?)
         } else if setting.as_str().is_some() {
-            Self::of_text(Template::read(setting, names)?)
+            Self::of_text(Template::read(setting, names)?, setting.loader)
         } else {
             if names.has_env() && setting.json().is_number() {
                 setting
@@ -47,11 +49,12 @@ impl JsonTemplate {
         if setting.is_table() { Self::read(setting, names) } else { setting.table().and(None) }
     }
 
-    fn of_text(template: Template) -> Self {
+    fn of_text(template: Template, loader: &Loader) -> Self {
         let inner = template.source().strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
         let alone = inner.filter(|inner| !inner.contains("{{") && !inner.contains("env."));
-        match alone.and_then(|inner| EXPRESSIONS.compile_expression_owned(inner.to_owned()).ok()) {
-            Some(expression) => Self::Whole(template, expression.into()),
+        let compile = |inner: &str| EXPRESSIONS.compile_expression_owned(inner.to_owned()).ok();
+        match alone.and_then(|inner| loader.shared(inner, || compile(inner).map(Arc::new))) {
+            Some(expression) => Self::Whole(template, expression),
             None => Self::Text(template),
         }
     }
@@ -85,7 +88,10 @@ impl JsonTemplate {
                 let value = expression.eval(scope.value()).ok();
                 let is_fact = template.source().contains("facts.");
                 let value = value.filter(|value| !(is_fact && value.is_undefined()));
-                match value.and_then(|value| serde_json::to_value(value).ok()) {
+                // A repeated list takes no memory until it is written out.
+                let fits =
+                    |value: &_| serde_json::to_writer(Capped::<Sink>::default(), value).is_ok();
+                match value.filter(fits).and_then(|value| serde_json::to_value(value).ok()) {
                     Some(json) => json,
                     // Rendering it as text names the cause.
                     None => template.render(scope)?.into(),

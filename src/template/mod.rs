@@ -3,8 +3,10 @@
 mod engine;
 mod headers;
 mod json;
+mod limits;
 mod names;
 mod scope;
+mod syntax;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -30,7 +32,7 @@ pub struct Template {
 }
 
 struct Compiled {
-    environment: Environment<'static>,
+    environment: Arc<Environment<'static>>,
     /// Dotted names such as `args.zip`.
     names: BTreeSet<String>,
     place: Place,
@@ -57,11 +59,11 @@ impl Template {
 
     /// One that a run's record holds, and that was checked when the run began.
     pub fn recorded(text: &str) -> Self {
-        let mut environment = engine::environment(Escape::Nothing);
         let place = Arc::new(Source { name: "run.json".into(), text: String::new() }).at(0..0);
-        let is_template = has_tags(text) && engine::add(&mut environment, text).is_ok();
         let compiled =
-            is_template.then(|| Compiled { environment, names: BTreeSet::new(), place }.into());
+            has_tags(text).then(|| engine::compile(text, Escape::Nothing).ok()).flatten();
+        let compiled = compiled
+            .map(|environment| Compiled { environment, names: BTreeSet::new(), place }.into());
         Self { source: text.into(), compiled }
     }
 
@@ -104,8 +106,10 @@ impl Template {
         if !has_tags(text) {
             return Some(Self::plain(text));
         }
-        let mut environment = engine::environment(escape);
-        loader.accept(engine::add(&mut environment, text).map_err(|error| {
+        // Each takes some 10 KiB, and a project says the same things many times over.
+        let key = format!("{} {text}", escape as u8);
+        let compiled = loader.shared(&key, || engine::compile(text, escape).map_err(Arc::new));
+        let mut environment = loader.accept(compiled.map_err(|error| {
             let line = error.line().and_then(|line| text.lines().nth(line.saturating_sub(1)));
             (place.narrowed_to(line.unwrap_or(text)))
                 .error(format!("bad template: {}", engine::describe(&error)))
@@ -131,7 +135,7 @@ impl Template {
             }
         }
         if !secrets.is_empty() {
-            environment.add_global("env", secrets);
+            Arc::make_mut(&mut environment).add_global("env", secrets);
         }
         let compiled = Compiled { environment, names, place: place.clone() };
         all_known.then(|| Self { source: text.into(), compiled: Some(compiled.into()) })

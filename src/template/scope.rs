@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use jiff::civil::Date;
-use minijinja::value::{Enumerator, Object, Serde};
+use minijinja::value::{DynObject, Enumerator, Object, ObjectRepr, Serde};
 use minijinja::{Value, context};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
 use crate::record::{Call, Identity};
@@ -24,7 +24,7 @@ struct Roots {
 }
 
 /// JSON converted for templates, which can then be shared between calls at no cost.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Deserialize)]
 pub struct Data(Value);
 
 impl Data {
@@ -32,19 +32,9 @@ impl Data {
         Self(Serde(json).into())
     }
 
-    /// For mocks to look things up in. It is taken apart as it is converted, since it may be large.
-    pub fn of_records(json: serde_json::Value) -> Self {
-        Self(match json {
-            serde_json::Value::Array(items) => {
-                items.into_iter().map(|item| Self::of_records(item).0).collect()
-            }
-            serde_json::Value::Object(fields) => {
-                let fields =
-                    fields.into_iter().map(|(key, field)| (key, Self::of_records(field).0));
-                Value::from_object(Records(Value::from_pairs(fields)))
-            }
-            scalar => Serde(scalar).into(),
-        })
+    /// For mocks to look things up in, by name.
+    pub fn of_records(files: impl IntoIterator<Item = (String, Self)>) -> Self {
+        Self(Records::wrap(Value::from_pairs(files.into_iter().map(|(name, file)| (name, file.0)))))
     }
 }
 
@@ -56,16 +46,40 @@ impl FromIterator<Self> for Data {
 
 /// Lets the number 17 find the key "17": JSON has only text keys, and models send ids as either.
 #[derive(Debug)]
-struct Records(Value);
+pub(super) struct Records(DynObject);
+
+impl Records {
+    /// Each part is wrapped as it is looked up, so that a large file takes no more memory for it.
+    fn wrap(value: Value) -> Value {
+        value.as_object().map(|object| Value::from_object(Self(object.clone()))).unwrap_or(value)
+    }
+}
 
 impl Object for Records {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        self.0.repr()
+    }
+
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        let as_text = key.is_number().then(|| Value::from(key.to_string()));
-        self.0.as_object()?.get_value(as_text.as_ref().unwrap_or(key))
+        let is_text_key = key.is_number() && self.0.repr() == ObjectRepr::Map;
+        let as_text = is_text_key.then(|| Value::from(key.to_string()));
+        self.0.get_value(as_text.as_ref().unwrap_or(key)).map(Self::wrap)
+    }
+
+    fn get_value_by_str(self: &Arc<Self>, key: &str) -> Option<Value> {
+        self.0.get_value_by_str(key).map(Self::wrap)
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        self.0.as_object().map_or(Enumerator::Empty, |map| map.enumerate())
+        match self.0.enumerate() {
+            Enumerator::Seq(length) => Enumerator::Seq(length),
+            // Keys alone, so that each value comes by way of `get_value`.
+            _ => self.0.try_iter().map_or(Enumerator::Empty, Enumerator::Iter),
+        }
+    }
+
+    fn enumerator_len(self: &Arc<Self>) -> Option<usize> {
+        self.0.enumerator_len()
     }
 }
 

@@ -18,7 +18,7 @@ impl Definitions {
     /// Takes a list of tools, bare or under `tools`, each with or without its `function` wrapper.
     pub fn read(setting: Setting) -> Option<Self> {
         let file = setting.file()?;
-        let json = setting.loader.json(&file)?;
+        let json: Value = setting.loader.json(&file)?;
         let shape = r#"write a list such as [{"type": "function", "function": {"name": "findCustomer", "parameters": {…}}}]"#;
         let Some(tools) = json.get("tools").unwrap_or(&json).as_array() else {
             return setting.report(file.line(1).error("this is not a list of tools").help(shape));

@@ -63,7 +63,9 @@ pub fn assert_results(kind: &str, cases: &[(&str, &str, &str)]) {
         let moves = if turn.len() == 1 { &turn[..] } else { &turn[1..] };
         follow(moves.get(round).map_or("Done.", String::as_str))
     });
-    let project = Project::calling(&agent, PROMPT).with("mocks/a.toml", TOOLS);
+    let project = Project::calling(&agent, PROMPT)
+        .with("mocks/a.toml", TOOLS)
+        .with("list.json", r#"{"type": "array"}"#);
     for (at, ((keys, ..), call)) in cases.iter().zip(&*calls).enumerate() {
         let (keys, more) = keys.split_once(" # ").unwrap_or((keys, ""));
         let check = format!("checks = [{{ name = 'c', kind = '{kind}', {keys} }}]");

@@ -120,6 +120,8 @@ fn a_says_check_can_bound_words_and_hold_replies_to_a_schema() {
         (schema, r#"{"n":1}"#, "pass"),
         (schema, r#"{"n":1}; {"n":"1"}"#, "fail"),
         (schema, "n is 1", "fail"),
+        ("schema_file = 'list.json'", "[1]", "pass"),
+        ("schema_file = 'list.json'", "1", "fail"),
     ];
     assert_results("says", &cases);
 }

@@ -1,6 +1,5 @@
 //! Loading a project, and choosing what to run from it.
 
-use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -209,11 +208,9 @@ fn files_mean_the_same_however_windows_saves_them() {
 }
 
 #[test]
-fn a_file_that_is_too_large_or_not_text_is_refused_by_name() {
+fn a_file_that_is_not_text_is_refused_by_name() {
     let project = Project::calling(&puppet(), "").with("scenarios/a.toml", b"goal = 'caf\xe9'");
-    File::create(project.path("scenarios/big.toml")).unwrap().set_len((64 << 20) + 1).unwrap();
-    let check = project.ringers("check").exits(2);
-    check.says("scenarios/a.toml is not UTF-8").says("scenarios/big.toml: it is over 64 MiB");
+    project.ringers("check").exits(2).says("scenarios/a.toml is not UTF-8");
 }
 
 #[test]

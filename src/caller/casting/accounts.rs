@@ -7,7 +7,6 @@ use csv::StringRecord;
 use heck::ToSnakeCase;
 use jiff::civil::Date;
 use regex::regex;
-use serde_json::{Map, Value};
 
 use crate::record::Identity;
 use crate::settings::{Loader, Problem, Setting, Sheet, Source, bare_title};
@@ -54,29 +53,42 @@ const ALIASES: [(&str, &[&str]); 10] = [
     ),
 ];
 
+pub type Accounts = Arc<[Arc<Account>]>;
+
+/// One row. A file may have a million, so they share its columns' names.
 pub struct Account {
-    fields: Vec<(&'static str, String)>,
-    pub facts: Map<String, Value>,
+    columns: Arc<[String]>,
+    cells: Box<[Box<str>]>,
 }
 
 impl Account {
     pub fn field(&self, name: &str) -> Option<&str> {
-        self.fields.iter().find(|(field, _)| *field == name).map(|(_, value)| value.as_str())
+        let at = self.columns.iter().position(|column| column == name)?;
+        Some(&**self.cells.get(at)?).filter(|cell| !cell.is_empty())
+    }
+
+    pub fn facts(&self) -> impl Iterator<Item = (&String, &str)> {
+        let cells = self.columns.iter().zip(&self.cells).map(|(column, cell)| (column, &**cell));
+        cells.filter(|(column, _)| is_fact(column))
     }
 
     pub fn fits(&self, choices: &BTreeMap<&'static str, Vec<String>>) -> bool {
-        self.fields
-            .iter()
-            .all(|(field, value)| choices.get(field).is_none_or(|allowed| allowed.contains(value)))
+        choices.iter().all(|(field, allowed)| {
+            self.field(field).is_none_or(|value| allowed.iter().any(|choice| choice == value))
+        })
     }
 }
 
-pub fn read(setting: Setting) -> Option<Vec<Arc<Account>>> {
+fn is_fact(column: &str) -> bool {
+    !column.is_empty() && !Identity::FIELDS.contains(&column)
+}
+
+pub fn read(setting: Setting) -> Option<Accounts> {
     let Setting { loader, .. } = setting;
     loader.shared(&setting.text()?, || loader.accept(parse(&setting.file()?, loader)))
 }
 
-fn parse(file: &Arc<Source>, loader: &Loader) -> Result<Vec<Arc<Account>>, Problem> {
+fn parse(file: &Arc<Source>, loader: &Loader) -> Result<Accounts, Problem> {
     let sheet = Sheet::find(file, |title| field_named(title).is_some()).ok_or_else(|| {
         let help =
             format!("start with a header row that has some of {}", Identity::FIELDS.join(", "));
@@ -95,10 +107,8 @@ fn parse(file: &Arc<Source>, loader: &Loader) -> Result<Vec<Arc<Account>>, Probl
     {
         columns[at] = "first_name".into();
     }
-    let facts = columns
-        .iter()
-        .filter(|column| !column.is_empty() && !Identity::FIELDS.contains(&column.as_str()));
-    let facts: Vec<_> = facts.map(String::as_str).collect();
+    let columns: Arc<[String]> = columns.into();
+    let facts: Vec<_> = columns.iter().map(String::as_str).filter(|name| is_fact(name)).collect();
     if !facts.is_empty()
         && ["name", "first_name", "last_name"].iter().all(|field| has(&columns, field).is_none())
     {
@@ -156,7 +166,7 @@ fn parse(file: &Arc<Source>, loader: &Loader) -> Result<Vec<Arc<Account>>, Probl
 
 const AS_TEXT: &str = "format the column as text in the spreadsheet, and enter it again";
 
-fn account(columns: &[String], row: &StringRecord) -> Result<Account, (String, String)> {
+fn account(columns: &Arc<[String]>, row: &StringRecord) -> Result<Account, (String, String)> {
     let named = columns.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
     if row.len() < named || row.iter().skip(named).any(|cell| !cell.is_empty()) {
         let help = "give each column a cell, and put quotes around one that holds the separator";
@@ -169,54 +179,46 @@ fn account(columns: &[String], row: &StringRecord) -> Result<Account, (String, S
     if ["total", "totals", "grand total"].contains(&label.as_str()) {
         return Err(("this row is a total, not an account".into(), "remove it".into()));
     }
-    let mut account = Account { fields: Vec::new(), facts: Map::new() };
-    for (column, cell) in columns.iter().zip(row).filter(|(column, _)| !column.is_empty()) {
-        // The two ways to make a spreadsheet keep a number as text.
-        let as_text = cell
-            .strip_prefix("=\"")
-            .and_then(|rest| rest.strip_suffix('"'))
-            .or(cell.strip_prefix('\''));
-        let cell = as_text.filter(|number| !number.contains(char::is_alphabetic)).unwrap_or(cell);
-        if Sheet::is_rounded(cell) {
-            return Err((
-                format!("a spreadsheet has rounded the {column} to {cell}"),
-                AS_TEXT.into(),
-            ));
+    let cells = columns.iter().zip(row).map(|(column, cell)| value_of(column, cell));
+    Ok(Account { columns: columns.clone(), cells: cells.collect::<Result<_, _>>()? })
+}
+
+/// What `cell` means, or else the mistake and what to do about it.
+fn value_of(column: &str, cell: &str) -> Result<Box<str>, (String, String)> {
+    // The two ways to make a spreadsheet keep a number as text.
+    let as_text = cell
+        .strip_prefix("=\"")
+        .and_then(|rest| rest.strip_suffix('"'))
+        .or(cell.strip_prefix('\''));
+    let cell = as_text.filter(|number| !number.contains(char::is_alphabetic)).unwrap_or(cell);
+    let mistake = |message: String, help: &str| Err((message, help.into()));
+    match column {
+        "" => Ok("".into()),
+        _ if Sheet::is_rounded(cell) => {
+            mistake(format!("a spreadsheet has rounded the {column} to {cell}"), AS_TEXT)
         }
-        match Identity::FIELDS.into_iter().find(|field| field == column) {
-            None => _ = account.facts.insert(column.clone(), cell.into()),
-            Some(_) if cell.is_empty() => {}
-            Some(field @ "birth_date") => {
-                let date = birth_date(cell).ok_or_else(|| {
-                    (
-                        format!("cannot read the birth date {cell}"),
-                        "write it as year-month-day, as in 1980-03-25".into(),
-                    )
-                })?;
-                account.fields.push((field, date.to_string()));
-            }
-            Some(_)
-                if regex!(r"(?i)^(?:#[a-z/0]+[!?]?|null|nan|n/a)$").is_match(cell)
-                    && !column.ends_with("_name") =>
-            {
-                return Err((
-                    format!("{cell} is no {column}"),
-                    "enter one, or leave the cell empty".into(),
-                ));
-            }
-            Some("name")
-                if let Some((last, first)) = cell.split_once(", ")
-                    && !regex!(r"^(?:[JS]r\.?|[IV]+|\w*[A-Z]\.?)$").is_match(first) =>
-            {
-                account.fields.push(("name", format!("{first} {last}")))
-            }
-            // A data frame writes a column of numbers with a gap in it as floats.
-            Some(field) => {
-                account.fields.push((field, cell.strip_suffix(".0").unwrap_or(cell).into()))
-            }
+        _ if cell.is_empty() || is_fact(column) => Ok(cell.into()),
+        "birth_date" => match birth_date(cell) {
+            Some(date) => Ok(date.to_string().into()),
+            None => mistake(
+                format!("cannot read the birth date {cell}"),
+                "write it as year-month-day, as in 1980-03-25",
+            ),
+        },
+        _ if regex!(r"(?i)^(?:#[a-z/0]+[!?]?|null|nan|n/a)$").is_match(cell)
+            && !column.ends_with("_name") =>
+        {
+            mistake(format!("{cell} is no {column}"), "enter one, or leave the cell empty")
         }
+        "name"
+            if let Some((last, first)) = cell.split_once(", ")
+                && !regex!(r"^(?:[JS]r\.?|[IV]+|\w*[A-Z]\.?)$").is_match(first) =>
+        {
+            Ok(format!("{first} {last}").into())
+        }
+        // A data frame writes a column of numbers with a gap in it as floats.
+        _ => Ok(cell.strip_suffix(".0").unwrap_or(cell).into()),
     }
-    Ok(account)
 }
 
 /// Only one that can be read in no other way.

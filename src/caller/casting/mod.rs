@@ -7,7 +7,7 @@ mod places;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use accounts::Account;
+use accounts::{Account, Accounts};
 use jiff::civil::Date;
 use serde_json::{Map, Value};
 
@@ -22,7 +22,7 @@ use crate::voice::Speech;
 pub struct Casting {
     /// The values that each pinned or narrowed field may take.
     choices: BTreeMap<&'static str, Vec<String>>,
-    accounts: Vec<Arc<Account>>,
+    accounts: Accounts,
     facts: Vec<(String, Vec<JsonTemplate>)>,
     /// How many different people there are, if trials go round them.
     pool: Option<u64>,
@@ -60,7 +60,9 @@ impl Casting {
         }
         let accounts = table.read("csv", |csv| {
             let mut accounts = accounts::read(csv)?;
-            accounts.retain(|account| account.fits(&choices));
+            if !choices.is_empty() {
+                accounts = accounts.iter().filter(|row| row.fits(&choices)).cloned().collect();
+            }
             if accounts.is_empty() {
                 return csv.reject(
                     "no row of this file fits the rest of [identity]",
@@ -130,7 +132,12 @@ impl Casting {
     }
 
     pub fn fact_names(&self) -> BTreeSet<&str> {
-        let columns = self.accounts.first().into_iter().flat_map(|account| account.facts.keys());
+        let columns = self
+            .accounts
+            .first()
+            .into_iter()
+            .flat_map(|account| account.facts())
+            .map(|(name, _)| name);
         columns.chain(self.facts.iter().map(|(name, _)| name)).map(String::as_str).collect()
     }
 
@@ -157,8 +164,8 @@ impl Casting {
         session: &Arc<str>,
         today: Date,
     ) -> Result<Map<String, Value>, RenderError> {
-        let mut facts =
-            self.account(seed, trial).map(|account| account.facts.clone()).unwrap_or_default();
+        let cells = self.account(seed, trial).into_iter().flat_map(Account::facts);
+        let mut facts = Map::from_iter(cells.map(|(name, cell)| (name.clone(), cell.into())));
         if !self.facts.is_empty() {
             let scope = Scope::new(identity.clone(), Arc::default(), session.clone(), today);
             for (name, values) in &self.facts {

@@ -82,6 +82,32 @@ def many_people(desk: Desk) -> Iterator[Row]:
     yield from _small_run(desk, size)
 
 
+def large_files(desk: Desk) -> Iterator[Row]:
+    """At ten times the size, each is near its limit."""
+
+    def megabytes(name: str, text: str) -> str:
+        return f"**{desk.write(name, text).stat().st_size / 1e6:.0f}** MB"
+
+    desk.starter()
+    desk.write("scenarios/visit.toml", inputs.scripted(TURNS))
+    size = megabytes("data/orders.json", inputs.orders(desk.grown(6000)))
+    yield "`check`", f"{size} in `data/`", desk.saying("check", "1 scenario")
+    desk.write("data/orders.json", "{}")
+
+    people = (inputs.person(n).values() for n in range(desk.grown(100_000)))
+    rows = "".join(",".join(person) + ",gold\n" for person in people)
+    size = megabytes("accounts.csv", f"name,phone,email,plan\n{rows}")
+    desk.write("scenarios/visit.toml", f'identity.csv = "accounts.csv"\n{inputs.scripted(TURNS)}')
+    yield "`check`", f"{size} of accounts", desk.saying("check", "1 scenario")
+    desk.write("scenarios/visit.toml", inputs.scripted(TURNS))
+
+    calls, random = desk.grown(20_000), Random(1)
+    lines = [f'{("caller", "agent")[n % 2]},"{speech(random, 15)}"\n' for n in range(10)]
+    rows = "".join(f"c{call},{line}" for call in range(calls) for line in lines)
+    size = megabytes("calls.csv", f"call,role,text\n{rows}")
+    yield "`import`", f"{size} of CSV", desk.counting("import calls.csv --out sheet", calls)
+
+
 def starting_out(desk: Desk) -> Iterator[Row]:
     count, random = desk.grown(100), Random(1)
     tasks = [
@@ -108,4 +134,4 @@ def starting_out(desk: Desk) -> Iterator[Row]:
     yield "`schemas`", "fixed", cost
 
 
-CASES = (many_scenarios, many_tools, many_people, starting_out)
+CASES = (many_scenarios, many_tools, many_people, large_files, starting_out)
