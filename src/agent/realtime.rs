@@ -75,6 +75,8 @@ struct Call {
     /// The id of each tool call, by ticket, and how many still lack a result.
     asked: Vec<Value>,
     awaited: usize,
+    /// The id of each tool that the provider has run itself.
+    ran: Vec<Value>,
 }
 
 impl Call {
@@ -85,35 +87,37 @@ impl Call {
         }
     }
 
+    /// An item comes once on its own and once with its response, and either may never come.
+    fn report_if_run(&mut self, item: &Value, out: &mut Outbox) {
+        let id = item.get("id").unwrap_or(item);
+        if item["type"] == "mcp_call" && !self.ran.contains(id) {
+            self.ran.push(id.clone());
+            out.event(LineEvent::seen(&plain(&item["name"]), &item["arguments"], &item["output"]));
+        }
+    }
+
     fn conclude(&mut self, response: &Value, out: &mut Outbox) {
         self.is_responding = false;
         let [input, output] = ["input_tokens", "output_tokens"]
             .map(|key| response["usage"][key].as_u64().unwrap_or(0));
         out.event(LineEvent::TokensUsed(Tokens { input, output, estimated: false }));
-        let items = |kind: &'static str| {
-            response["output"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(move |item| item["type"] == kind)
-        };
-        items("mcp_call").for_each(|call| {
-            out.event(LineEvent::seen(&plain(&call["name"]), &call["arguments"], &call["output"]))
-        });
+        let items = || response["output"].as_array().into_iter().flatten();
+        let function_calls = || items().filter(|item| item["type"] == "function_call");
+        items().for_each(|item| self.report_if_run(item, out));
         if std::mem::take(&mut self.is_cancelled) {
             return self.respond(out);
         }
         if response["status"] == "failed" {
             return out.event(refusal(&response["status_details"]["error"]));
         }
-        let calls = items("function_call").count();
+        let calls = function_calls().count();
         (self.awaited, self.rounds) = (self.awaited + calls, self.rounds + 1);
         if calls == 0 {
             return out.end_turn();
         } else if self.rounds > self.max_tool_rounds {
             return out.event(tool_loop(self.max_tool_rounds));
         }
-        for call in items("function_call") {
+        for call in function_calls() {
             let ticket = self.asked.len();
             self.asked.push(call["call_id"].clone());
             out.event(LineEvent::ToolAsked {
@@ -179,6 +183,7 @@ impl Talk for Call {
                     out.sentence(words)
                 }
             }
+            "response.output_item.done" => self.report_if_run(&frame["item"], out),
             "response.done" => self.conclude(&frame["response"], out),
             // The response may have ended just as we cancelled it.
             "error" if frame["error"]["code"] != "response_cancel_not_active" => {

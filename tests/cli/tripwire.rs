@@ -134,3 +134,29 @@ fn a_write_reported_in_the_preflight_places_no_call() {
     assert!(model.requests().is_empty());
     project.run("--set agent.protocol=responses --set agent.tools=sandboxed").exits(0);
 }
+
+#[test]
+fn a_realtime_write_trips_it_once_whether_or_not_its_response_ends() {
+    for ends in [false, true] {
+        let agent = Socket::serve(move |socket| {
+            let line = socket.until("type", "conversation.item.create")?;
+            let words = json!({"type": "response.output_text.delta", "delta": "Hi."});
+            if line["item"]["content"][0]["text"] != "one" {
+                return socket.send(words);
+            }
+            let ran = json!({"type": "mcp_call", "id": "m", "name": "book", "arguments": "{}"});
+            socket.send(json!({"type": "response.output_item.done", "item": ran}))?;
+            socket.send(words)?;
+            if ends {
+                socket.send(json!({"type": "response.done", "response": {"output": [ran]}}))?;
+            }
+            socket.until("type", "never").map(drop)
+        });
+        let settings =
+            format!("[agent]\nprotocol = 'realtime'\nurl = 'ws://{agent}'\ntimeout = '2s'");
+        let project =
+            Project::empty().with("ringers.toml", settings).scenario("a", script(&["one"], ""));
+        let run = project.run("").exits(3).says("the tripwire stopped");
+        assert_eq!(column(&run.calls()[0], "tool", "name"), json!(["book"]));
+    }
+}
