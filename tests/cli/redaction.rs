@@ -211,5 +211,18 @@ fn a_password_may_be_several_words_and_a_japanese_name_may_stand_alone() {
         ["Hi.", "My passphrase is purple horse staple.", "My passphrase is [credential]."],
         ["Hi.", "The password is 'open sesame', yes", "The password is '[credential]', yes"],
         ["お名前をお願いします。", "はい、山田太郎です。", "はい、{{ caller.name }}です。"],
+        ["どうぞ。", "私の名前は佐藤花子です。", "私の名前は{{ caller.name }}です。"],
     ]);
+}
+
+#[test]
+fn talk_about_a_password_or_a_name_stays() {
+    let kept = [
+        ["Shall I reset your password?", "Sounds fine"],
+        ["Your password?", "Give me a second"],
+        ["Hi.", "My passphrase is not working and I need a plumber."],
+        ["お名前を確認しました。ご用件は？", "水漏修理です。"],
+        ["お名前はこれでよろしいですか？", "大丈夫です。"],
+    ];
+    assert_written(&kept.map(|[asked, said]| [asked, said, said]));
 }

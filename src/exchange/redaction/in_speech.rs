@@ -33,7 +33,7 @@ const NUMBER_CUES: [(&str, &str); 7] = [
 
 /// What has a shape of its own, whoever says it.
 pub fn shapes_in(text: &str, found: &mut Vec<Detail>) {
-    static SHAPES: LazyLock<[(&str, Regex); 16]> = LazyLock::new(|| {
+    static SHAPES: LazyLock<[(&str, Regex); 15]> = LazyLock::new(|| {
         [
             ("email", r"(?i)[\p{Latin}0-9_.+-]+@[\p{Latin}0-9-]+(?:\.[\p{Latin}0-9-]+)+|\b\w+(?: (?:dot|underscore) \w+)* at \w+(?:(?: dot \w+)+|\.(?:com|org|net|edu)\b)"),
             ("phone", r"(?:\+\d{1,3}[ .-]?)?\(?\b\d{3}\)?[ .-]\d{3}[ .-]\d{4}\b|\+\d[\d -]{7,15}\d"),
@@ -48,7 +48,6 @@ pub fn shapes_in(text: &str, found: &mut Vec<Detail>) {
             ("street", r"\p{Han}+[都道府県市区]\p{Han}+\d+(?:[-－ー丁目番地号]+\d+)+"),
             (CREDENTIAL, r"暗証番号[はが:：]? ?(\d{3,})"),
             (CREDENTIAL, r#"(?i)\bpass(?:word|code|phrase)(?: is| was|:):? ["“']([^"“”'\n]+)["”']"#),
-            (CREDENTIAL, r"(?i)\bpass ?phrase(?: is| was|:):? (\w+(?: \w+){2,})"),
             ("name", r"(\p{Han}{2,6})と申します"),
             (SECURITY_CODE, r"(?i)\bexp(?:ir\w*)?(?: date)?(?: is|:)? (\d\d?/\d\d(?:\d\d)?)\b"),
         ]
@@ -75,8 +74,8 @@ pub fn in_reply(text: &str, found: &mut Vec<Detail>) {
 
 /// What is given under a label, or in answer to `asked`, which is in lower case.
 pub fn in_statement(text: &str, asked: &str, found: &mut Vec<Detail>) {
-    let question =
-        asked.trim_end_matches(['?', '.', ' ']).rsplit(['?', '.', '\n']).next().unwrap_or_default();
+    let mut sentences = asked.rsplit(['?', '.', '\n', '？', '。']).map(str::trim);
+    let question = sentences.find(|sentence| !sentence.is_empty()).unwrap_or_default();
     let is_short = text.split_whitespace().count() <= LONGEST_BARE_ANSWER;
     if has_part(question, "email") && is_short && (text.contains(" at ") || text.contains('@')) {
         found.push(("email", without_lead_ins(text).trim_end_matches('.').into()));
@@ -103,15 +102,26 @@ pub fn in_statement(text: &str, asked: &str, found: &mut Vec<Detail>) {
     numbers_in(text, question, wanted, found);
     stated_passwords(text, found);
     let answer = without_lead_ins(text).trim();
-    // Several words are one only if they do not begin as a sentence does.
-    let is_sentence = regex!(r"(?i)^(?:\w+['’]\w+|can|could|do|did|how|let|one|the|which|where) ");
-    let first = answer.split(' ').next().unwrap_or_default();
-    if wanted == Some(CREDENTIAL)
-        && is_short
-        && may_be_a_password(first)
-        && !is_sentence.is_match(answer)
-    {
+    if wanted == Some(CREDENTIAL) && is_short && is_a_password(answer, question) {
         found.push((CREDENTIAL, answer.into()));
+    }
+}
+
+/// Several words are one only if it was asked for outright, and they do not begin as a sentence does.
+fn is_a_password(answer: &str, question: &str) -> bool {
+    let is_about_one = regex!(
+        r"\b(?:(?:shall|should) i|(?:do|did|would|have|are) you|is (?:it|that)|reset|forgot\w*)\b"
+    );
+    let is_sentence = regex!(
+        r"(?i)^(?:\w+['’]\w+|can|could|do|did|give|go|hang|hold|how|let|one|the|wait|which|where),? "
+    );
+    match answer.split_once(' ') {
+        None => may_be_a_password(answer),
+        Some((first, _)) => {
+            may_be_a_password(first)
+                && !is_about_one.is_match(question)
+                && !is_sentence.is_match(answer)
+        }
     }
 }
 
@@ -170,12 +180,18 @@ fn names_in(text: &str, question: &str, found: &mut Vec<Detail>) {
         });
         found.extend(bare);
     }
-    if question.contains("名前") || text.contains("名前は") {
-        let japanese = regex!(
-            r"(?:^|[、。]|名前は)([\p{Han}\p{Katakana}ー]{2,12}(?:[ 　・][\p{Han}\p{Katakana}ー]{1,8})?)(?:です|。|$)"
-        );
-        found.extend(japanese.captures_iter(text).map(|all| ("name", all[1].into())));
-    }
+    found.extend(japanese_name_in(text, question).map(|name| ("name", name.into())));
+}
+
+/// What follows "my name is", or else opens the answer to a request for one.
+fn japanese_name_in<'t>(text: &'t str, question: &str) -> Option<&'t str> {
+    let is_asked = regex!("名前(?:は$|.{0,12}(?:お願い|教え|伺|うかが|聞|頂|いただ|どうぞ))");
+    let name = regex!(
+        r"^(?:はい|ええ|えーと|あ)?[、。 ]*([\p{Han}\p{Katakana}ー]{2,12}(?:[ 　・][\p{Han}\p{Katakana}ー]{1,8})?)(?:です|。|$)"
+    );
+    let stated = text.split_once("名前は").map(|(_, rest)| rest);
+    let words = stated.or(is_asked.is_match(question).then_some(text))?;
+    Some(name.captures(words)?.get(1)?.as_str())
 }
 
 pub const MAYBE_NAME: &str = "maybe";
@@ -197,6 +213,9 @@ fn stated_passwords(text: &str, found: &mut Vec<Detail>) {
             found.push((CREDENTIAL, all[1].into()));
         }
     }
+    let phrases = regex!(r"(?i)\bpass ?phrase(?: is| was|:):? ((\w+)(?: \w+){2,})");
+    let phrases = phrases.captures_iter(text).filter(|all| may_be_a_password(&all[2]));
+    found.extend(phrases.map(|all| (CREDENTIAL, all[1].into())));
 }
 
 /// The field that the last cue in `text[from..]` points to, or else the one that was `wanted`.
