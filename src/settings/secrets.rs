@@ -33,14 +33,16 @@ impl Secrets {
             Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
             _ => format!("\\u{unit:04x}"),
         };
+        let in_url = utf8_percent_encode(value, RESERVED_IN_URLS).to_string();
         // A server may echo a key as it stood in a URL, in a page, or inside JSON that we then put inside JSON.
         let spellings = [
             value.to_owned(),
             value.to_lowercase(),
             value.to_uppercase(),
             value.replace('/', "\\/"),
-            utf8_percent_encode(value, RESERVED_IN_URLS).to_string(),
-            utf8_percent_encode(value, RESERVED_IN_URLS).to_string().replace("%2F", "/"),
+            in_url.replace("%2F", "/"),
+            in_url.replace('%', "%25"),
+            in_url,
             value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
             value.encode_utf16().map(in_ascii_json).collect(),
             percent_decode_str(value).decode_utf8_lossy().into(),

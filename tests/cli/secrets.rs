@@ -14,7 +14,8 @@ const MARK: &str = "hunter2";
 fn echo(request: &Request) -> String {
     let mut body = request.body.clone();
     body.as_object_mut().map(|fields| fields.remove("messages"));
-    format!("{} {} {body}", request.target, json!(request.headers))
+    let encoded_again = request.target.replace('%', "%25");
+    format!("{} {encoded_again} {} {body}", request.target, json!(request.headers))
 }
 
 #[track_caller]
@@ -101,7 +102,7 @@ fn keys_that_servers_echo_during_calls_are_in_no_output_or_file() {
         let shown = project.ringers(&format!("show {} {at}-0", run.folder)).exits(0);
         assert_clean(&project, &shown);
     }
-    for (server, keys) in [(&agent, 9), (&caller, 8), (&backend, 5)] {
+    for (server, keys) in [(&agent, 10), (&caller, 9), (&backend, 7)] {
         assert_eq!(echo(&server.requests()[0]).matches(MARK).count(), keys);
     }
 }
