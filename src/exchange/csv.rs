@@ -153,9 +153,11 @@ pub fn read(text: &str) -> Result<impl Iterator<Item = Record>, (usize, String)>
     {
         return Err((Sheet::line_of(&sheet.header), format!("{SHAPE}: no column is `{missing}`")));
     }
-    let open_quote = |_| (sheet.last_line(), "a quote in this row is never closed".into());
+    if let Some(row) = sheet.open_quote() {
+        return Err((Sheet::line_of(&row), Sheet::OPEN_QUOTE.into()));
+    }
     let (mut calls, mut order, mut id) = (Vec::<Rows>::new(), HashMap::new(), String::new());
-    for row in sheet.body().map_err(open_quote)? {
+    for row in sheet.rows() {
         // A blank is the call above, as merged cells are saved.
         id = row.get(places[0].1).filter(|id| !id.is_empty()).map_or(id, String::from);
         if Sheet::is_rounded(&id) {
@@ -168,7 +170,7 @@ pub fn read(text: &str) -> Result<impl Iterator<Item = Record>, (usize, String)>
         }
         let at = *order.entry(id.clone()).or_insert(calls.len());
         calls.resize_with(calls.len().max(at + 1), Rows::default);
-        let spills = row.iter().skip(sheet.header.len()).any(|cell| !cell.is_empty());
+        let spills = row.iter().skip(sheet.width()).any(|cell| !cell.is_empty());
         calls[at].lines.push((Sheet::line_of(&row), spills));
         calls[at].cells.extend(places.iter().map(|(_, at)| row.get(*at).unwrap_or_default()));
     }

@@ -69,10 +69,12 @@ pub fn read<E: From<io::Error>>(
         }
         filled.extend((!bytes[start..].trim_ascii().is_empty()).then_some(start..bytes.len()));
     }
-    let is_json = format
-        .map_or(matches!(bytes.trim_ascii_start().first(), Some(b'{' | b'[')), |name| {
-            name != csv::NAME
-        });
+    let is_json = match (format, bytes.trim_ascii_start()) {
+        (Some(name), _) => name != csv::NAME,
+        // A sheet's title, such as "[Draft] calls".
+        (None, [b'[', next, ..]) if next.is_ascii_alphabetic() => false,
+        (None, start) => matches!(start, [b'{' | b'[', ..]),
+    };
     let is_value = |line: &[u8]| line.starts_with(b"{") || line.starts_with(b"[");
     let is_whole =
         |line: &[u8]| is_value(line) && serde_json::from_slice::<&RawValue>(line).is_ok();

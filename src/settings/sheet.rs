@@ -18,24 +18,42 @@ pub struct Sheet<'a> {
 }
 
 impl<'a> Sheet<'a> {
-    /// The header is the row with the most titles that are `known`. Nothing, if no row has one.
+    pub const OPEN_QUOTE: &'static str = "a quote in this row is never closed";
+
+    /// The header is the row with the most titles that are `known`, unless that is a row of data.
     pub fn find(file: &'a Arc<Source>, known: impl Fn(&str) -> bool) -> Option<Self> {
-        let known = |cell: &str| cell.len() <= LONGEST_TITLE && known(cell);
-        // Spreadsheets separate by locale, so the separator is the one that yields a header.
-        let candidates = [b',', b';', b'\t', b'|'].into_iter().flat_map(|separator| {
-            rows(file, separator).take(TITLE_ROWS).map(move |header| Self {
-                file,
-                separator,
-                header,
-            })
-        });
-        let count = |sheet: &Self, fits: &dyn Fn(&str) -> bool| {
-            sheet.header.iter().filter(|cell| fits(cell)).count()
+        let count = |row: &StringRecord, fits: &dyn Fn(&str) -> bool| {
+            row.iter().filter(|cell| fits(cell)).count()
         };
-        // Of equals the first wins: a later one is a repeated header, or a row with a cell such as "email".
-        candidates.filter(|sheet| count(sheet, &known) > 0).min_by_key(|sheet| {
-            Reverse((count(sheet, &known), count(sheet, &|cell| !cell.is_empty())))
-        })
+        let titles = |row: &_| count(row, &|cell| cell.len() <= LONGEST_TITLE && known(cell));
+        let filled = |row: &_| count(row, &|cell| !cell.is_empty());
+        let top = |separator| rows(file, separator).take(TITLE_ROWS);
+        // Spreadsheets separate by locale, so the separator is the one that yields a header.
+        let candidates = [b',', b';', b'\t', b'|']
+            .into_iter()
+            .flat_map(|separator| top(separator).map(move |row| (separator, row)));
+        let (separator, best) = candidates
+            .filter(|(_, row)| titles(row) > 0)
+            .min_by_key(|(_, row)| Reverse((titles(row), filled(row))))?;
+
+        // A row of data may have a cell such as "email". Its header is as full, and holds no number or date.
+        let has_number = |row: &_| {
+            count(row, &|cell| !cell.is_empty() && !cell.contains(char::is_alphabetic)) > 0
+        };
+        let rival = top(separator)
+            .take_while(|row| *row != best && titles(&best) < filled(&best))
+            .find(|row| filled(row) >= filled(&best) && !has_number(row));
+        let header = match rival {
+            Some(rival) if titles(&rival) > 0 => rival,
+            Some(_) if has_number(&best) => return None,
+            _ => best,
+        };
+        Some(Self { file, separator, header })
+    }
+
+    /// How many columns there are, up to the last that has a title.
+    pub fn width(&self) -> usize {
+        self.header.len() - self.header.iter().rev().take_while(|title| title.is_empty()).count()
     }
 
     /// Whether `cell` is a long number that a spreadsheet has cut down to its first digits.
@@ -47,30 +65,34 @@ impl<'a> Sheet<'a> {
         row.position().map_or(1, |position| position.line() as usize)
     }
 
-    /// Where the last row starts.
-    pub fn last_line(&self) -> usize {
-        rows(self.file, self.separator).last().map_or(1, |row| Self::line_of(&row))
-    }
-
     pub fn place(&self, row: &StringRecord) -> Place {
         self.file.line(Self::line_of(row))
     }
 
     /// The rows under the header, if none has been swallowed by another.
     pub fn body(&self) -> Result<impl Iterator<Item = StringRecord>, Problem> {
-        let last = rows(self.file, self.separator).last();
-        if let Some(last) = last.filter(|last| has_open_quote(self.file, last)) {
-            return Err(self
-                .place(&last)
-                .error("a quote in this row is never closed")
-                .help("close it, or remove it"));
+        match self.open_quote() {
+            Some(row) => {
+                Err(self.place(&row).error(Self::OPEN_QUOTE).help("close it, or remove it"))
+            }
+            None => Ok(self.rows()),
         }
-        Ok(self.rows())
     }
 
+    /// The first row whose quote has swallowed the rows below it.
+    pub fn open_quote(&self) -> Option<StringRecord> {
+        rows(self.file, self.separator).find(|row| has_open_quote(self.file, row))
+    }
+
+    /// Those under the header. Files that have been joined repeat it, perhaps after a byte order mark.
     pub fn rows(&self) -> impl Iterator<Item = StringRecord> {
+        let is_header = |row: &StringRecord| {
+            *row == self.header
+                || row[0].starts_with('\u{feff}')
+                    && row.iter().map(bare_title).eq(self.header.iter().map(bare_title))
+        };
         rows(self.file, self.separator)
-            .filter(|row| Self::line_of(row) > Self::line_of(&self.header) && *row != self.header)
+            .filter(move |row| Self::line_of(row) > Self::line_of(&self.header) && !is_header(row))
     }
 }
 
@@ -91,7 +113,7 @@ fn rows(file: &Source, separator: u8) -> impl Iterator<Item = StringRecord> {
         reader.into_records().flatten().filter(|row| row.iter().any(|cell| !cell.is_empty()));
     rows.map(|mut row| {
         // The reader puts a row at the first of the blank lines above it.
-        let blank = text_from(file, &row).iter().take_while(|byte| **byte == b'\n').count();
+        let blank = text_from(file, &row).bytes().take_while(|byte| *byte == b'\n').count();
         let mut position = row.position().cloned().unwrap_or_else(Position::new);
         position.set_line(position.line() + blank as u64);
         row.set_position(Some(position));
@@ -99,12 +121,15 @@ fn rows(file: &Source, separator: u8) -> impl Iterator<Item = StringRecord> {
     })
 }
 
-fn text_from<'a>(file: &'a Source, row: &StringRecord) -> &'a [u8] {
-    &file.text.as_bytes()[row.position().map_or(0, |position| position.byte() as usize)..]
+fn text_from<'a>(file: &'a Source, row: &StringRecord) -> &'a str {
+    &file.text[row.position().map_or(0, |position| position.byte() as usize)..]
 }
 
-/// Such a quote swallows the rows below it into one cell of the `last` row.
-fn has_open_quote(file: &Source, last: &StringRecord) -> bool {
-    let quotes = text_from(file, last).iter().filter(|byte| **byte == b'"').count();
-    quotes % 2 == 1 && last.iter().any(|cell| cell.contains('\n'))
+/// The reader forgives a quote that the file's end or another cell's quote closes. The cell is then not as it was typed.
+fn has_open_quote(file: &Source, row: &StringRecord) -> bool {
+    row.iter().filter(|cell| cell.contains('\n')).any(|cell| {
+        let (text, typed) = (text_from(file, row), cell.replace('"', "\"\""));
+        let mut after = text.match_indices(&typed).map(|(at, _)| &text[at + typed.len()..]);
+        !after.any(|after| after.trim_start().starts_with('"'))
+    })
 }

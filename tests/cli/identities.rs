@@ -127,10 +127,16 @@ fn a_row_of_accounts_stays_together_however_the_sheet_was_exported() {
 
 #[test]
 fn a_cell_that_spells_a_fields_name_is_not_taken_for_the_header() {
-    let project = casting("identity.csv = 'a.csv'")
-        .with("a.csv", "account,contact_by\n11,post\n22,email\n33,post\n");
-    let calls = project.run("--repeat 3").exits(0).calls();
-    assert_eq!(seen(&calls, "caller", &["account"]), set(&["11", "22", "33"]));
+    for csv in [
+        "account,contact_by\n11,post\n22,email\n33,post\n",
+        "account,preferred,backup\n11,email,phone\n22,post,post\n33,phone,post",
+        "Test accounts, March\naccount,plan\n11,gold\n22,gold\n33,gold",
+        "Account,Acme\naccount,name\n11,Al Wu\n22,Bo Li\n33,Cy Do",
+    ] {
+        let project = casting("identity.csv = 'a.csv'").with("a.csv", csv);
+        let calls = project.run("--repeat 3").exits(0).calls();
+        assert_eq!(seen(&calls, "caller", &["account"]), set(&["11", "22", "33"]), "{csv}");
+    }
 }
 
 #[test]
@@ -172,6 +178,7 @@ fn a_pin_narrows_the_rows_of_accounts() {
 fn accounts_that_would_be_misread_are_refused_at_their_line() {
     for (csv, line, message) in [
         ("a,b\n1,2", 1, "no column is named for an identity field"),
+        ("Cust No,Reach By\n11,Email\n22,Post", 1, "no column is named for an identity field"),
         ("name,zip\n", 1, "no rows"),
         ("phone,mobile\n1,2", 1, "two columns mean `phone`"),
         ("name,street\nAl,1 Elm\nBo,2 Oak, Apt 3", 3, "this row has 3 cells"),

@@ -326,3 +326,21 @@ fn rows_go_by_their_times_and_rounded_ids_are_refused() {
     assert_eq!(import(&project, sheet, "a").exits(0).calls()[0]["events"][0]["text"], "Hi");
     import(&project, sheet.replace("\na,", "\n1.23457E+15,"), "b").exits(2).says("has rounded");
 }
+
+#[test]
+fn a_slip_in_a_sheet_loses_no_words_in_silence() {
+    for (sheet, cause) in [
+        (
+            "call,role,text\na,caller,\"Hi\nb,agent,Go away\nc,caller,\"x\"\nc,agent,y",
+            "never closed",
+        ),
+        ("call,role,text\na,caller,\"Hi\nb,agent,Go away\nc,agent,\"Well, yes\"\n", "never closed"),
+        ("call,role,text,\na,caller,Hi,\na,agent,Well, go away", "more cells than the header"),
+    ] {
+        import(&Project::empty(), sheet, "a").exits(2).says(cause);
+    }
+    let joined = "[Draft] calls\ncall,role,text\na,caller,\" Say\n\"\"hi\"\" \"\n\u{feff}call,role,text\nb,caller,Hi";
+    let calls = import(&Project::empty(), joined, "a").exits(0).calls();
+    let said: Vec<_> = calls.iter().map(|call| &call["events"][0]["text"]).collect();
+    assert_eq!(said, ["Say\n\"hi\"", "Hi"]);
+}
