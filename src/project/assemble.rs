@@ -80,9 +80,9 @@ pub fn parts(loader: &Loader, overlays: &Overlays) -> Parts {
     let (root, root_file) = root::read(loader, overlays, &every_scenario).unzip();
     let mut root = root.unwrap_or_default();
 
-    let (data, state_keys) = (folder::data(loader), state_keys(&resolved));
+    let (data, state_keys) = (Data::of_records(folder::data(loader)), state_keys(&resolved));
     let for_mocks =
-        |names: Names| names.with("state", state_keys.iter().cloned()).with("data", data.keys());
+        |names: Names| names.with("state", state_keys.iter().cloned()).with_data(data.clone());
     let (catalog, mocks) =
         read_mocks(loader, mock_files, root.definitions.as_ref(), &for_mocks(any_scenario));
     let prompt = root.agent.as_ref().and_then(|agent| agent.prompt.clone());
@@ -131,7 +131,7 @@ pub fn parts(loader: &Loader, overlays: &Overlays) -> Parts {
     resolved["agent"] =
         json!({"prompt": prompt, "tools": root.definitions.as_ref().map(|all| &all.0)});
     resolved["digests"] = json!(loader.digests());
-    let toolbox = Toolbox::new(catalog, mocks, Data::of_records(data));
+    let toolbox = Toolbox::new(catalog, mocks, data);
     Parts { grading, root, toolbox, scenarios, personas: persona_files.len(), resolved }
 }
 

@@ -43,7 +43,12 @@ impl Files {
         }
         if bytes.len() > most << 20 {
             let help = if is_toml(name) { "; keep large values as JSON in data/" } else { "" };
-            return Err(io::Error::other(format!("it is over {most} MiB{help}")));
+            return Err(io::Error::other(match self {
+                Self::Folder(_, drafts) if drafts.contains_key(name) => {
+                    format!("it would be over {most} MiB, the limit for its kind of file")
+                }
+                _ => format!("it is over {most} MiB{help}"),
+            }));
         }
         Ok(bytes)
     }

@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock};
 use jiff::ToSpan;
 use jiff::civil::Date;
 use minijinja::syntax::SyntaxConfig;
-use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
+use minijinja::value::ValueKind;
+use minijinja::{Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value};
 use percent_encoding::utf8_percent_encode;
 
 use super::Scope;
@@ -45,7 +46,7 @@ fn build(escape: Escape) -> Environment<'static> {
     environment.add_filter("date", format_date);
     environment.add_filter(BOUNDED, limits::bounded);
     match escape {
-        Escape::Nothing => {}
+        Escape::Nothing => environment.set_formatter(print),
         Escape::Url => environment.set_formatter(|out, _, value| {
             if value.is_none() {
                 return Err(Error::new(ErrorKind::UndefinedError, "a value in the URL is null"));
@@ -58,10 +59,29 @@ fn build(escape: Escape) -> Environment<'static> {
     environment
 }
 
+/// minijinja would spell a record, `true` or `null` as Python does.
+fn print(out: &mut Output, state: &mut State, value: &Value) -> Result<(), Error> {
+    use ValueKind::{Bool, Iterable, Map, None, Seq};
+    if !matches!(value.kind(), Bool | None | Seq | Map | Iterable) {
+        return minijinja::escape_formatter(out, state, value);
+    }
+    let mut json = Capped::<Vec<u8>>::default();
+    serde_json::to_writer(&mut json, value).map_err(|error| match error.is_io() {
+        true => limits::too_long(),
+        false => Error::new(ErrorKind::BadSerialization, error.to_string()),
+    })?;
+    Ok(out.write_str(&String::from_utf8_lossy(&json.output))?)
+}
+
 pub fn compile(text: &str, escape: Escape) -> Result<Arc<Environment<'static>>, Error> {
     limits::check_text(text)?;
     let mut environment = environment(escape);
-    environment.add_template_owned(NAME, syntax::filtering_sets(text, BOUNDED).into_owned())?;
+    let bounded = syntax::filtering_sets(text, BOUNDED);
+    if bounded != text {
+        // Mistakes are found in what the user wrote.
+        environment.template_from_str(text)?;
+    }
+    environment.add_template_owned(NAME, bounded.into_owned())?;
     Ok(environment.into())
 }
 
@@ -98,7 +118,11 @@ pub fn describe(error: &Error) -> String {
             FUEL / 1_000_000
         );
     }
-    error.detail().map_or_else(|| error.kind().to_string(), str::to_owned)
+    let cause = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
+    match error.kind() {
+        ErrorKind::UnknownMethod => format!("{cause}; use a filter, as in `| items`"),
+        _ => cause,
+    }
 }
 
 fn date_error(error: jiff::Error) -> Error {

@@ -1,8 +1,8 @@
-//! How much one template may ask for. minijinja's fuel covers all but what is checked here.
+//! How much one template may ask for. minijinja's fuel bounds its steps, but not its values.
 
 use std::io;
 
-use minijinja::value::ValueKind;
+use minijinja::value::{DynObject, ValueKind};
 use minijinja::{Error, ErrorKind, State, Value};
 
 use super::scope::Records;
@@ -32,15 +32,21 @@ pub fn check_text(text: &str) -> Result<(), Error> {
 
 /// The filter for what `set` keeps. Joining, repeating and nesting lists cost next to no fuel,
 /// so a loop could otherwise grow one until memory or the stack ran out.
-pub fn bounded(state: &State, value: Value) -> Result<Value, Error> {
+pub fn bounded(state: &State, value: Value, is_for_a_field: bool) -> Result<Value, Error> {
+    let namespace = minijinja::functions::namespace(None)?;
+    let barred = namespace.as_object().filter(|_| is_for_a_field).map(DynObject::type_name);
     let mut items = 0;
-    count(&value, DEEPEST, &mut items)?;
+    count(&value, DEEPEST, barred, &mut items)?;
     state.consume_fuel(items / ITEMS_PER_FUEL)?;
     // A lazy list holds the one that it was made from, and that one the one before.
     Ok(if value.kind() == ValueKind::Iterable { value.try_iter()?.collect() } else { value })
 }
 
-fn count(value: &Value, levels: usize, items: &mut u64) -> Result<(), Error> {
+fn count(value: &Value, levels: usize, barred: Option<&str>, items: &mut u64) -> Result<(), Error> {
+    if value.as_object().is_some_and(|object| Some(object.type_name()) == barred) {
+        let why = "it puts a namespace in a namespace, which could then hold itself";
+        return Err(Error::new(ErrorKind::InvalidOperation, why));
+    }
     let is_from_a_file = value.downcast_object_ref::<Records>().is_some();
     let parts = value.as_object().filter(|_| !is_from_a_file).and_then(|all| all.try_iter_pairs());
     for (key, part) in parts.into_iter().flatten() {
@@ -49,8 +55,8 @@ fn count(value: &Value, levels: usize, items: &mut u64) -> Result<(), Error> {
             let why = format!("it sets a value of over {MOST_ITEMS} items or {DEEPEST} levels");
             return Err(Error::new(ErrorKind::InvalidOperation, why));
         }
-        count(&key, levels - 1, items)?;
-        count(&part, levels - 1, items)?;
+        count(&key, levels - 1, barred, items)?;
+        count(&part, levels - 1, barred, items)?;
     }
     Ok(())
 }

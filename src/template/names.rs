@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Data;
 use crate::record::Identity;
 use crate::settings::{Loader, Place, Problem, suggest};
 
@@ -11,6 +12,7 @@ pub struct Names {
     roots: BTreeMap<&'static str, Option<Vec<String>>>,
     /// Facts that only some scenarios have, each with one that lacks it.
     partial_facts: BTreeMap<String, String>,
+    data: Data,
 }
 
 impl Names {
@@ -41,6 +43,11 @@ impl Names {
     /// Allows `env.NAME`. Only what is sent to the user's own servers may hold a secret.
     pub fn with_env(self) -> Self {
         self.with_any("env")
+    }
+
+    /// Allows `data.*`, as far as the files have it.
+    pub fn with_data(self, data: Data) -> Self {
+        Self { data, ..self.with_any("data") }
     }
 
     pub(super) fn has_env(&self) -> bool {
@@ -84,6 +91,15 @@ impl Names {
         }
         let has_fallback = ["default", " if "].iter().any(|word| text.contains(word));
         match (root, self.partial_facts.get(field)) {
+            // Otherwise a misspelt key would make each lookup "not found".
+            ("data", _) if let Some((part, keys)) = self.data.lacks(name.split('.').skip(1)) => {
+                let problem = unknown().help(suggest(part, keys.iter().map(String::as_str)));
+                if part == field || !has_fallback {
+                    return Err(problem);
+                }
+                loader.report(problem.into_warning());
+                Ok(None)
+            }
             ("facts", Some(scenario)) if !has_fallback => Err(place
                 .error(format!("scenario `{scenario}` has no fact `{field}`"))
                 .help(format!("give it one, or write {{{{ {name} | default(\"\") }}}}"))),

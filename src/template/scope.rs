@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::civil::Date;
-use minijinja::value::{DynObject, Enumerator, Object, ObjectRepr, Serde};
+use minijinja::value::{DynObject, Enumerator, Object, ObjectRepr, Serde, ValueKind};
 use minijinja::{Value, context};
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
@@ -35,6 +35,24 @@ impl Data {
     /// For mocks to look things up in, by name.
     pub fn of_records(files: impl IntoIterator<Item = (String, Self)>) -> Self {
         Self(Records::wrap(Value::from_pairs(files.into_iter().map(|(name, file)| (name, file.0)))))
+    }
+
+    /// The first part of `path` that a record lacks, with the keys that it has.
+    pub(super) fn lacks<'p>(
+        &self,
+        path: impl Iterator<Item = &'p str>,
+    ) -> Option<(&'p str, Vec<String>)> {
+        let mut value = self.0.clone();
+        for part in path {
+            let record = value.as_object().filter(|_| value.kind() == ValueKind::Map)?;
+            value = match record.get_value(&part.into()) {
+                Some(found) => found,
+                None => {
+                    return Some((part, record.try_iter()?.map(|key| key.to_string()).collect()));
+                }
+            };
+        }
+        None
     }
 }
 

@@ -48,13 +48,16 @@ pub fn filters_and_tests(text: &str) -> impl Iterator<Item = Use<'_>> {
     })
 }
 
-/// `text`, with the value of each `{% set … = … %}` put through `filter`.
+/// `text`, with the value of each `{% set … = … %}` put through `filter`, which is told whether it goes into a field.
 pub fn filtering_sets<'t>(text: &'t str, filter: &str) -> Cow<'t, str> {
     static SET: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^(\{%[-+\s]*set\s[^=|]*=)(\s*[^%\s].*?)([-+]?%\})$"));
     if !text.contains("{%") {
         return text.into();
     }
-    let filtered = format!("$1($2)|{filter} $3");
-    TAG.replace_all(text, |tag: &Captures| SET.replace(&tag[0], &filtered).into_owned())
+    let filtered = |set: &Captures| {
+        let (_, [target, value, end]) = set.extract();
+        format!("{target}({value})|{filter}({}) {end}", target.contains('.'))
+    };
+    TAG.replace_all(text, |tag: &Captures| SET.replace(&tag[0], filtered).into_owned())
 }

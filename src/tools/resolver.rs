@@ -9,6 +9,7 @@ use futures_util::future::BoxFuture;
 use serde_json::{Map, Value, json};
 
 use super::{Action, Mock, Toolbox, is_subset};
+use crate::json::unwrapped;
 use crate::record::{Access, Fault, FaultKind, Party, Tier};
 use crate::seed::Seed;
 use crate::template::{Data, RenderError, Scope};
@@ -220,6 +221,8 @@ impl Attempt<'_> {
         uses.returned += 1;
         Ok(Some(match result.render(scope)? {
             Value::Null => ToolOutcome::error(NOT_FOUND),
+            // The agent reads JSON that is written out as JSON, so the checks must too.
+            text @ Value::String(_) => ToolOutcome::success(unwrapped(&text)),
             result => ToolOutcome::success(result),
         }))
     }

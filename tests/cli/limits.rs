@@ -23,6 +23,7 @@ fn a_template_that_would_take_gigabytes_is_an_error_of_its_call() {
         (growing("ns.all + ns.all"), "over 1000000 items"),
         (growing("[ns.all]"), "100 levels"),
         (growing("{'a': {'b': ns.all}}"), "100 levels"),
+        (growing("[ns]") + "{{ ns }}", "could then hold itself"),
         (growing("ns.all ~ ns.all"), "million steps"),
     ] {
         project.write("scenarios/a.toml", script(&["hi"], &format!("facts.a = \"{template}\"")));
@@ -38,7 +39,16 @@ fn the_limit_on_what_is_set_changes_no_value() {
         {{ ns.all }} {{ a }} {{ b.k.j }} {{ c }} {% raw %}{% set d = 1 %}{% endraw %}";
     let project = Project::calling(&puppet(), "").with("scenarios/a.toml", script(&[line], ""));
     let said = &project.run("").exits(0).calls()[0]["events"][0]["text"];
-    assert_eq!(said, "[0, 1, 2] x %} = 2 b {% set d = 1 %}");
+    assert_eq!(said, "[0,1,2] x %} = 2 b {% set d = 1 %}");
+}
+
+#[test]
+fn a_mistake_in_a_set_is_found_as_it_was_written() {
+    let project = Project::calling(&puppet(), "");
+    for (line, cause) in [("{% set x = 1 + %}", "end of block"), ("{% set x = 1) + (2 %}", "`)`")] {
+        project.write("scenarios/a.toml", script(&[line], ""));
+        project.ringers("check").exits(2).says(cause);
+    }
 }
 
 #[test]

@@ -174,6 +174,33 @@ fn a_mock_can_search_a_list_of_records() {
 }
 
 #[test]
+fn a_misspelt_key_within_data_is_a_mistake() {
+    let project = |lookup: &str| {
+        mocked(&format!("{{ tool = 'find', returns = '{{{{ {lookup} }}}}' }}"), &["call find"], "")
+            .with("data/db.json", r#"{"users": {}}"#)
+    };
+    project("data.db.usres[args.id]").ringers("check").exits(2).says("did you mean `users`?");
+    project("data.bd.users[args.id]").ringers("check").exits(2).says("unknown template name");
+    assert_eq!(results(&project("data.db.plans | default(7)")), json!([7]));
+}
+
+#[test]
+fn a_result_that_is_json_written_out_is_read_as_json() {
+    for returns in [
+        r#"{"success": false}"#,
+        r#"{% if args.a %}{}{% else %}{"success": {{ 1 > 2 }} }{% endif %}"#,
+        "{{ data.no | tojson }}",
+        "{% set found = data.no %}{{ found }}",
+        "{{- data.no -}} ",
+    ] {
+        let project =
+            mocked(&format!("{{ tool = 'book', returns = '{returns}' }}"), &["call book"], "")
+                .with("data/no.json", r#"{"success": false}"#);
+        assert_eq!(results(&project), json!([{"success": false}]), "{returns}");
+    }
+}
+
+#[test]
 fn an_argument_keeps_its_type_and_is_never_expanded_or_read_as_json() {
     let mock = "{ tool = 'find', returns = { whole = '{{ args.a }}', text = '<{{ args.b }}>' } }";
     let line = r#"{% raw %}call find {"a": [1, "{{ 7 * 7 }}"], "b": "\", \"x\": {{ caller.name }}"}{% endraw %}"#;
