@@ -201,6 +201,18 @@ fn a_tool_call_that_comes_again_with_its_result_counts_once() {
 }
 
 #[test]
+fn the_parts_of_a_tool_call_may_have_paths_of_their_own() {
+    let call = json!({"verb": "book", "with": {"day": 2}, "gave": "done"});
+    let agent = Server::new(move |_| Reply::json(200, json!({"t": "Yes.", "ran": [call]})));
+    let more = "reply = { text = '$.t', tool_calls = '$.ran', tool_name = '$.verb', tool_args = '$.with', tool_result = '$.gave' }";
+    let calls = api(&agent, more, &["one"]).run("").exits(0).calls();
+    assert_eq!(
+        ["name", "args", "result"].map(|part| column(&calls[0], "tool", part)),
+        [json!(["book"]), json!([{"day": 2}]), json!(["done"])]
+    );
+}
+
+#[test]
 fn a_stream_with_an_end_mark_keeps_its_connection() {
     // It answers only on the connections that a preflight and one call need.
     let threads = std::sync::Mutex::new(std::collections::HashSet::new());

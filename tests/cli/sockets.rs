@@ -107,6 +107,21 @@ fn conversation_relay_follows_the_twiml_and_can_be_interrupted() {
 }
 
 #[test]
+fn a_socket_behind_a_proxy_is_signed_as_the_agent_sees_it() {
+    let agent = Socket::serve(|socket| {
+        let signature = socket.request.headers()["x-twilio-signature"].to_str().ok()?.to_owned();
+        socket.until("type", "prompt")?;
+        let is_right = signature == "Hm+ZqWyuNwqyq+/SkPGEQxV+9LI=";
+        socket.send(json!({"type": "text", "token": is_right.to_string(), "last": true}))?;
+        socket.next().map(drop)
+    });
+    let more = "tools = 'sandboxed'\nauth_token_env = 'TOKEN'\nsigned_socket_url = 'wss://agent.example/ws'";
+    let project = project("conversation-relay", &format!("ws://{agent}"), more, "'one'");
+    let calls = project.with(".env", "TOKEN=twilio-token").run("").exits(0).calls();
+    assert_eq!(column(&calls[0], "agent", "text"), json!(["true"]));
+}
+
+#[test]
 fn a_socket_on_another_host_is_dialled_only_if_allowed() {
     let hook = webhook(format!("ws://localhost:{}/ws", relay_agent().port()));
     let project = project("conversation-relay", &hook.url(), "tools = 'sandboxed'", "'one'");

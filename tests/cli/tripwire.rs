@@ -152,8 +152,9 @@ fn a_realtime_write_trips_it_once_whether_or_not_its_response_ends() {
             }
             socket.until("type", "never").map(drop)
         });
-        let settings =
-            format!("[agent]\nprotocol = 'realtime'\nurl = 'ws://{agent}'\ntimeout = '2s'");
+        let settings = format!(
+            "[agent]\nprotocol = 'realtime'\nurl = 'ws://{agent}'\ntools = 'inline'\ntimeout = '2s'"
+        );
         let project =
             Project::empty().with("ringers.toml", settings).scenario("a", script(&["one"], ""));
         let run = project.run("").exits(3).says("the tripwire stopped");

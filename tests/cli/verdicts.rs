@@ -211,6 +211,8 @@ fn tool_checks_do_not_apply_to_a_sandboxed_agent_that_shows_no_tools() {
         ["none", "once", "shown"].map(|id| run.verdict_in(id)),
         ["ungraded", "ungraded", "pass"]
     );
+    let run = project.run("--set agent.tools=sandboxed --set agent.reports_tools=true").exits(1);
+    assert_eq!(["none", "once", "shown"].map(|id| run.verdict_in(id)), ["pass", "fail", "pass"]);
 }
 
 #[test]
