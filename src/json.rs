@@ -44,18 +44,6 @@ pub fn words_in(json: &Value) -> String {
     leaves(json).map(|(_, leaf)| plain(leaf)).collect::<Vec<_>>().join(" ")
 }
 
-/// Null, false, zero or empty: the ways in which an API says "none".
-pub fn is_blank(json: &Value) -> bool {
-    match json {
-        Value::Null => true,
-        Value::Bool(flag) => !flag,
-        Value::Number(number) => number.as_f64() == Some(0.0),
-        Value::String(text) => text.is_empty(),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(fields) => fields.is_empty(),
-    }
-}
-
 /// Each outermost object in a model's reply, whatever fences and prose are round it.
 pub fn objects_in(text: &str) -> impl Iterator<Item = Map<String, Value>> {
     const MOST_STARTS: usize = 200;

@@ -5,8 +5,8 @@ use serde_json_path::JsonPath;
 
 use super::LineEvent;
 use super::exchange::Exchange;
-use crate::json::{is_blank, plain, unwrapped};
-use crate::record::FaultKind;
+use crate::json::{plain, unwrapped};
+use crate::record::{FaultKind, is_blank};
 use crate::settings::{Setting, Table};
 
 /// An event or frame. A bare token such as ` 89.50` is words, and must not be respelt as a number.

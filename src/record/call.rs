@@ -13,7 +13,6 @@ use strum::{EnumString, IntoStaticStr, VariantNames};
 
 use super::depth::{bounded, each_bounded};
 use super::{Audio, Fault, FaultKind, Identity, Party, Sound};
-use crate::json::{is_blank, leaves};
 
 /// All that is needed to grade a call again.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -108,22 +107,6 @@ impl Call {
             }
         }
         hasher.finish()
-    }
-
-    /// Roughly the bytes that it takes in memory.
-    pub(crate) fn weight(&self) -> usize {
-        let of_json = |json| {
-            leaves(json)
-                .map(|(key, leaf)| 128 + key.len() + leaf.as_str().map_or(0, str::len))
-                .sum::<usize>()
-        };
-        let events = self.history.iter().chain(&self.events).map(|event| match event {
-            Event::Caller(CallerTurn { text, .. }) | Event::Agent(AgentTurn { text, .. }) => {
-                text.as_ref().map_or(0, String::len)
-            }
-            Event::Tool(tool) => of_json(&tool.args) + of_json(&tool.result),
-        });
-        events.map(|bytes| size_of::<Event>() + bytes).sum::<usize>() + size_of::<Self>()
     }
 
     /// The agent's fault, unless someone else's came first and may have caused it.
@@ -440,4 +423,16 @@ pub fn millis(duration: Duration) -> f64 {
 
 pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+/// Null, false, zero or empty: the ways in which an API says "none".
+pub(crate) fn is_blank(json: &Value) -> bool {
+    match json {
+        Value::Null => true,
+        Value::Bool(flag) => !flag,
+        Value::Number(number) => number.as_f64() == Some(0.0),
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+    }
 }

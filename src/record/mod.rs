@@ -14,6 +14,7 @@ mod manifest;
 
 pub use audio::{Audio, Sound};
 pub use ballots::Ballots;
+pub(crate) use call::is_blank;
 pub use call::{
     Access, AgentTurn, Briefing, Call, CallerTurn, End, Event, Leak, Rejected, Source, Tier,
     Tokens, ToolCall, ToolGap, Usage, millis,

@@ -10,7 +10,8 @@ use super::note;
 use super::purse::Purse;
 use super::signals::Signals;
 use crate::grade::{Checks, Grading, Judge, Sitting};
-use crate::record::{Call, FolderError, Grade, Manifest, RunFolder};
+use crate::json::leaves;
+use crate::record::{AgentTurn, Call, CallerTurn, Event, FolderError, Grade, Manifest, RunFolder};
 use crate::report::{JudgeProgress, sitting_text};
 use crate::stats::Tally;
 
@@ -129,9 +130,25 @@ pub fn next_batch<T>(
         && bytes < MOST_BYTES
         && let Some(next) = calls.next()
     {
-        bytes += batch.push_mut(next?).0.weight();
+        bytes += weight(&batch.push_mut(next?).0);
     }
     Ok(batch)
+}
+
+/// Roughly the bytes that a call takes in memory.
+pub fn weight(call: &Call) -> usize {
+    let of_json = |json| {
+        leaves(json)
+            .map(|(key, leaf)| 128 + key.len() + leaf.as_str().map_or(0, str::len))
+            .sum::<usize>()
+    };
+    let events = call.history.iter().chain(&call.events).map(|event| match event {
+        Event::Caller(CallerTurn { text, .. }) | Event::Agent(AgentTurn { text, .. }) => {
+            text.as_ref().map_or(0, String::len)
+        }
+        Event::Tool(tool) => of_json(&tool.args) + of_json(&tool.result),
+    });
+    events.map(|bytes| size_of::<Event>() + bytes).sum::<usize>() + size_of::<Call>()
 }
 
 /// A run's totals, from its record and not from summary.json, which a killed run lacks.

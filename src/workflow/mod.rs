@@ -245,9 +245,18 @@ fn write_up(
     manifest: &Manifest,
     tally: &Tally,
 ) -> Result<Summary, FolderError> {
+    begin_write_up(folder, manifest, tally)?()
+}
+
+/// Gives the slow part of [`write_up`], which reads the whole record, for any thread to do.
+fn begin_write_up(
+    folder: &RunFolder,
+    manifest: &Manifest,
+    tally: &Tally,
+) -> Result<impl FnOnce() -> Result<Summary, FolderError> + Send + use<>, FolderError> {
     folder.write_manifest(manifest)?;
-    let summary = tally.summary(manifest);
-    write_all(folder, manifest, &summary).map(|()| summary)
+    let (summary, folder, manifest) = (tally.summary(manifest), folder.clone(), manifest.clone());
+    Ok(move || write_all(&folder, &manifest, &summary).map(|()| summary))
 }
 
 fn gate_exit(summary: &Summary) -> Exit {

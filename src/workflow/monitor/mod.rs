@@ -18,6 +18,7 @@ use record::Record;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::task::TaskTracker;
 
+use super::grading::weight;
 use super::signals::Signals;
 use super::writing::Drafts;
 use super::{Context, Exit, Stop, note, warned};
@@ -136,7 +137,7 @@ async fn store(
     loop {
         for call in calls {
             let share =
-                room.clone().acquire_many_owned(call.weight().min(BACKLOG_BYTES) as u32).await;
+                room.clone().acquire_many_owned(weight(&call).min(BACKLOG_BYTES) as u32).await;
             _ = next.send((call, share.expect("it is never closed"))).await;
         }
         if deliveries.recv_many(&mut batch, BATCH).await == 0 {

@@ -10,10 +10,9 @@ use crate::grade::Grading;
 use crate::record::{
     Call, FolderError, Grade, Invocation, Journal, Manifest, Note, RunFolder, RunState,
 };
-use crate::report::write_all;
 use crate::stats::{Summary, Tally};
 use crate::workflow::ledger::{Ledger, mask_incoming};
-use crate::workflow::{Stop, note};
+use crate::workflow::{Stop, begin_write_up, note};
 
 pub struct Record {
     pub folder: RunFolder,
@@ -101,16 +100,13 @@ impl Record {
         self.journal.note(note)
     }
 
-    /// The work of writing one as of now. It reads the whole record, so it is for another thread.
+    /// The work of writing one as of now.
     pub fn report(
         &mut self,
     ) -> Result<impl FnOnce() -> Result<Summary, FolderError> + Send + use<>, FolderError> {
         self.is_report_stale = false;
         self.journal.sync()?;
-        let (folder, manifest) = (self.folder.clone(), self.ledger.manifest.clone());
-        folder.write_manifest(&manifest)?;
-        let summary = self.tally.summary(&manifest);
-        Ok(move || write_all(&folder, &manifest, &summary).map(|()| summary))
+        begin_write_up(&self.folder, &self.ledger.manifest, &self.tally)
     }
 
     /// Gives the calls that are new. Every sender has its receipt by then.
