@@ -99,8 +99,7 @@ impl Endpoint {
 
     pub fn read_with(table: &mut Table, names: &Names, schemes: &[&str]) -> Option<Self> {
         let (trust, key) = (Trust::read(table), table.read("api_key_env", read_key));
-        let headers =
-            table.get("headers").map(|headers| Headers::read(headers, names)).unwrap_or_default();
+        let headers = table.get("headers").map_or_default(|headers| Headers::read(headers, names));
         let allowed_hosts = table.list("allow_hosts", Setting::text);
         let address = Address::read(
             table.need("url", "add the agent's address")?,

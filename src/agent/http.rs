@@ -144,7 +144,7 @@ impl HttpLine {
         );
         let (method, body) = (
             request.method.clone(),
-            Bytes::from(body.map(without_nulls).map(|body| body.to_string()).unwrap_or_default()),
+            Bytes::from(body.map(without_nulls).map_or_default(|body| body.to_string())),
         );
         self.state = State::Waiting(
             async move { place.ask(method, headers, body).await }.boxed(),

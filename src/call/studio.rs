@@ -40,7 +40,7 @@ pub struct Take {
 
 impl Studio {
     pub(super) fn booth(&self, call: &Call, persona: Option<&Persona>) -> Booth {
-        let conditions = persona.map(|persona| persona.conditions.clone()).unwrap_or_default();
+        let conditions = persona.map_or_default(|persona| persona.conditions.clone());
         let voice = Voice { name: call.caller.voice.clone(), speed: conditions.speed.into() };
         Booth { speech: self.speech.clone(), voice, conditions }
     }

@@ -116,7 +116,7 @@ impl Caller {
             goal: call.goal.clone().unwrap_or_default(),
             urgency: part.urgency,
             manner: render(manner, &scope)?.unwrap_or_default().into(),
-            behaviours: persona.map(|persona| persona.behaviours.clone()).unwrap_or_default(),
+            behaviours: persona.map_or_default(|persona| persona.behaviours.clone()),
             seed,
         };
         let recordings = player.recordings.as_ref().filter(|_| part.goal.is_some());
@@ -232,7 +232,7 @@ impl Caller {
             twist,
             by,
             silence,
-            delivery: scripted.map(|line| line.delivery.clone()).unwrap_or_default(),
+            delivery: scripted.map_or_default(|line| line.delivery.clone()),
             murmur_after: scripted.and_then(|line| line.murmur_after),
         }))
     }

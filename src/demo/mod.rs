@@ -23,5 +23,5 @@ pub async fn serve(
     gateway: Option<Url>,
 ) -> std::io::Result<()> {
     let routes = Router::new().route("/v1/chat/completions", post(chat_completions::answer));
-    axum::serve(listener, routes.merge(gateway.map(deployed::routes).unwrap_or_default())).await
+    axum::serve(listener, routes.merge(gateway.map_or_default(deployed::routes))).await
 }

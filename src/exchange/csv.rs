@@ -121,7 +121,7 @@ pub fn write(out: &Outgoing) -> String {
         turn_is_timed &= matches!(event, Event::Tool(_));
     }
     let bytes = sheet.into_inner().expect("writing to memory");
-    String::from_utf8_lossy(bytes.strip_suffix(b"\n").unwrap_or(&bytes)).into()
+    String::from_utf8_lossy(bytes.trim_suffix(b"\n")).into()
 }
 
 /// Or like one that has been guarded, which must then be guarded again to come back the same.

@@ -138,7 +138,7 @@ pub fn read_line(line: &[u8], number: usize, format: Option<&str>) -> Vec<Record
     let mut records = Vec::new();
     let Ok(()) = read_json(text.trim_start_matches('\u{feff}'), number, format, &mut |more| {
         records.extend(more);
-        Ok::<_, std::convert::Infallible>(())
+        Ok::<_, !>(())
     });
     records
 }
@@ -167,7 +167,7 @@ fn read_json<E>(
         };
         for (batch, raw) in records.chunks(BATCH_RECORDS).enumerate() {
             let lines = raw.iter().map(|record| {
-                let start = record.get().as_ptr().addr() - text.as_ptr().addr();
+                let start = text.substr_range(record.get()).expect("borrowed from the text").start;
                 line += lines_in(&text.as_bytes()[std::mem::replace(&mut counted, start)..start]);
                 line
             });

@@ -138,12 +138,7 @@ impl Grader {
             outcome.map_err(|_| format!("its result was {}; {SHAPE}", answer["result"]))?;
         Ok((
             outcome,
-            answer
-                .get("reason")
-                .filter(|reason| !reason.is_null())
-                .map(plain)
-                .unwrap_or_default()
-                .into(),
+            answer.get("reason").filter(|reason| !reason.is_null()).map_or_default(plain).into(),
         ))
     }
 

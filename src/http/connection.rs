@@ -76,11 +76,11 @@ impl Connection {
     pub async fn send(
         &mut self,
         request: Request<Body>,
-    ) -> Result<http::Response<Incoming>, TrySendError<Request<Body>>> {
+    ) -> Result<http::Response<Incoming>, Box<TrySendError<Request<Body>>>> {
         let mut response = pin!(self.sender.try_send_request(request));
         poll_fn(|context| {
             self.drive(context);
-            response.as_mut().poll(context)
+            response.as_mut().poll(context).map_err(Box::new)
         })
         .await
     }

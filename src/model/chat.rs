@@ -104,7 +104,7 @@ impl Chat {
             .tunings
             .iter()
             .for_each(|tuning| body.extend_from_slice(tuning.field(self.schema.as_deref())));
-        body.extend_from_slice(self.messages.strip_suffix(b",").unwrap_or(&self.messages));
+        body.extend_from_slice(self.messages.trim_suffix(b","));
         body.extend_from_slice(b"]}");
 
         let (size, body) = (body.len(), Bytes::from(body));

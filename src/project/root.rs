@@ -40,8 +40,7 @@ pub fn read(loader: &Loader, overlays: &Overlays, names: &Names) -> Option<(Root
     let profiles = node.remove("profiles");
     let profiles = profiles
         .as_ref()
-        .map(|profiles| loader.read(profiles).named("profiles").entries())
-        .unwrap_or_default();
+        .map_or_default(|profiles| loader.read(profiles).named("profiles").entries());
     let mut chosen = None;
     for profile in &profiles {
         if !profile.is_table() {

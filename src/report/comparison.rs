@@ -147,10 +147,8 @@ pub(super) fn cells(change: &Change) -> [String; 6] {
         }
         Some(share) => format!("{:+.1}", share * 100.0),
     };
-    let needed = change
-        .calls_needed
-        .map(|calls| format!(" (needs about {})", grouped(calls)))
-        .unwrap_or_default();
+    let needed =
+        change.calls_needed.map_or_default(|calls| format!(" (needs about {})", grouped(calls)));
     let finding = format!(
         "{}{needed}{}",
         <&str>::from(change.finding).replace('_', " "),

@@ -37,7 +37,7 @@ pub(super) fn headline(summary: &Summary, manifest: &Manifest) -> String {
     if manifest.is_imported() {
         return format!("{}{state} from {}", plural(calls.finished, "call"), manifest.caller);
     }
-    let shard = manifest.shard.map(|shard| format!(", shard {shard}")).unwrap_or_default();
+    let shard = manifest.shard.map_or_default(|shard| format!(", shard {shard}"));
     format!(
         "{of}{} in {}{state}{shard}, seed {seed}, played by {}",
         plural(calls.planned, "call"),
@@ -189,13 +189,9 @@ pub(super) fn figures(summary: &Summary, manifest: &Manifest) -> Vec<(&'static s
         ("Gateway", unmatched.unwrap_or_default()),
         (
             "Entities",
-            summary
-                .entity_accuracy
-                .value
-                .map(|share| {
-                    format!("{} reached the tools as the caller gave them", percent(share))
-                })
-                .unwrap_or_default(),
+            summary.entity_accuracy.value.map_or_default(|share| {
+                format!("{} reached the tools as the caller gave them", percent(share))
+            }),
         ),
         ("Tokens", spent.join("; ")),
         ("Callers", caller_notes.join(", ")),
@@ -285,8 +281,7 @@ fn latency_text(turns: &Percentiles) -> String {
 pub(super) fn spending_text(who: &str, Spending { tokens, cost }: &Spending) -> Option<String> {
     let about = if tokens.estimated { "about " } else { "" };
     let cost = cost
-        .map(|dollars| format!(", ${dollars:.*}", if dollars < 1.0 { 4 } else { 2 }))
-        .unwrap_or_default();
+        .map_or_default(|dollars| format!(", ${dollars:.*}", if dollars < 1.0 { 4 } else { 2 }));
     (tokens.total() > 0).then(|| {
         format!("{who} {about}{} in, {} out{cost}", grouped(tokens.input), grouped(tokens.output))
     })

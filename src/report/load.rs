@@ -33,7 +33,7 @@ pub fn plan_text(manifest: &Manifest) -> String {
             format!("at {}{}/s", if is_steady { "" } else { "up to " }, number(peak))
         }
     };
-    let shard = manifest.shard.map(|shard| format!(" as shard {shard}")).unwrap_or_default();
+    let shard = manifest.shard.map_or_default(|shard| format!(" as shard {shard}"));
     format!("{calls}{time}{shard}, {pace}")
 }
 

@@ -92,7 +92,7 @@ impl Progress {
 
 fn calls_line((planned, awaits_judge): (Option<u64>, bool), tally: &Tally, live: u64) -> String {
     let verdicts = tally.verdicts;
-    let of = planned.map(|planned| format!("/{}", grouped(planned))).unwrap_or_default();
+    let of = planned.map_or_default(|planned| format!("/{}", grouped(planned)));
     let counts = [
         (live, "live"),
         (verdicts.pass, if awaits_judge { "yet to grade" } else { "pass" }),

@@ -12,7 +12,7 @@ const LONGEST_JSON: usize = 400;
 pub fn transcript_text(call: &Call, grade: &Grade, commands: &Commands) -> String {
     let who = &call.caller;
     let verdict = <&str>::from(grade.verdict);
-    let persona = call.persona.as_ref().map(|persona| format!(" ({persona})")).unwrap_or_default();
+    let persona = call.persona.as_ref().map_or_default(|persona| format!(" ({persona})"));
     let details = [
         format!("{}{persona}", who.name),
         who.phone.clone(),
@@ -121,7 +121,7 @@ fn check_lines(check: &CheckResult) -> Vec<String> {
 
 /// Later lines are indented, so that none can pose as another speaker.
 fn entry(at_ms: Option<f64>, speaker: &str, text: &str) -> String {
-    let time = at_ms.map(|ms| format!("{:.2}s", ms / 1e3)).unwrap_or_default();
+    let time = at_ms.map_or_default(|ms| format!("{:.2}s", ms / 1e3));
     format!("{time:>8}  {speaker:<8}{}", text.replace('\n', &format!("\n{MARGIN}")))
 }
 

@@ -31,7 +31,7 @@ pub(super) fn path_rows(paths: &[Path]) -> Rows {
 /// Where a flaky scenario's failing calls part from its passing ones.
 pub(super) fn parting_text(scenario: &ScenarioSummary) -> Option<String> {
     let verdicts =
-        Some(scenario.calls.verdicts).filter(|_| scenario.stability == Some(Stability::Flaky))?;
+        (scenario.stability == Some(Stability::Flaky)).then_some(scenario.calls.verdicts)?;
     let Some(parting) = &scenario.parting else {
         return Some(
             "No step sets failing calls apart, so look at the words and arguments.".into(),
@@ -71,7 +71,7 @@ pub(super) fn findings(summary: &Summary) -> Vec<String> {
 
 fn influence_text(Influence { kind, name, scenario, with, without }: &Influence) -> String {
     let what = if *kind == Kind::Persona { "the persona" } else { "the injected fault in" };
-    let place = scenario.as_ref().map(|id| format!(" in {id}")).unwrap_or_default();
+    let place = scenario.as_ref().map_or_default(|id| format!(" in {id}"));
     let [with, without] = [with, without]
         .map(|(failed, graded)| format!("{} of {}", grouped(*failed), grouped(*graded)));
     format!(

@@ -169,6 +169,6 @@ impl<'a> Setting<'a> {
 
     /// The values of a table whose keys are the user's.
     pub fn entries(self) -> Vec<Self> {
-        self.table().map(Table::into_entries).unwrap_or_default()
+        self.table().map_or_default(Table::into_entries)
     }
 }

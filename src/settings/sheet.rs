@@ -29,9 +29,8 @@ impl<'a> Sheet<'a> {
         let filled = |row: &_| count(row, &|cell| !cell.is_empty());
         let top = |separator| rows(file, separator).take(TITLE_ROWS);
         // Spreadsheets separate by locale, so the separator is the one that yields a header.
-        let candidates = [b',', b';', b'\t', b'|']
-            .into_iter()
-            .flat_map(|separator| top(separator).map(move |row| (separator, row)));
+        let candidates =
+            b",;\t|".iter().flat_map(|&separator| top(separator).map(move |row| (separator, row)));
         let (separator, best) = candidates
             .filter(|(_, row)| titles(row) > 0)
             .min_by_key(|(_, row)| Reverse((titles(row), filled(row))))?;

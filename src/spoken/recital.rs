@@ -27,7 +27,7 @@ fn runs(text: &str) -> impl Iterator<Item = (u64, &str)> {
     let words = text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '\'' | '’'));
     let mut recent = [(0, 0); RECITED_WORDS];
     words.filter(|word| !word.is_empty()).enumerate().filter_map(move |(count, word)| {
-        let start = word.as_ptr().addr() - text.as_ptr().addr();
+        let start = text.substr_range(word)?.start;
         let letters = word.chars().filter(|c| c.is_alphanumeric());
         let hash = letters.fold(0u64, |hash, c| {
             hash.wrapping_mul(131).wrapping_add(c.to_ascii_lowercase().into())

@@ -23,7 +23,7 @@ impl Rate {
 
 /// The Wilson interval around a share of `count`, `z` standard errors wide on each side.
 pub fn wilson(share: f64, count: u64, z: f64) -> Option<(f64, f64)> {
-    let n = Some(count as f64).filter(|_| count > 0)?;
+    let n = (count > 0).then_some(count as f64)?;
     let scale = 1.0 + z * z / n;
     let centre = (share + z * z / (2.0 * n)) / scale;
     let reach = z * (share * (1.0 - share) / n + z * z / (4.0 * n * n)).sqrt() / scale;

@@ -50,7 +50,7 @@ impl JsonTemplate {
     }
 
     fn of_text(template: Template, loader: &Loader) -> Self {
-        let inner = template.source().strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
+        let inner = template.source().strip_circumfix("{{", "}}");
         let alone = inner.filter(|inner| !inner.contains("{{") && !inner.contains("env."));
         let compile = |inner: &str| EXPRESSIONS.compile_expression_owned(inner.to_owned()).ok();
         match alone.and_then(|inner| loader.shared(inner, || compile(inner).map(Arc::new))) {

@@ -98,7 +98,7 @@ impl LiveRead {
         let mut headers = self.fixed_headers.clone();
         self.headers.render_into(&mut headers, scope)?;
         mark_synthetic(&mut headers, scope.session());
-        let body = body.map(|body| body.to_string()).unwrap_or_default();
+        let body = body.map_or_default(|body| body.to_string());
         Ok(request(self.method.clone(), target, headers, body.into()))
     }
 

@@ -109,8 +109,7 @@ pub(super) async fn place(
     let created = match &options.out {
         Some(path) => RunFolder::create(path, &manifest)?,
         None => {
-            let shard =
-                options.shard.map(|shard| format!("-shard-{}", shard.index)).unwrap_or_default();
+            let shard = options.shard.map_or_default(|shard| format!("-shard-{}", shard.index));
             RunFolder::create_under(
                 &context.dir.join("runs"),
                 &(name_by_time() + &shard),

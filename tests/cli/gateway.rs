@@ -86,6 +86,17 @@ fn every_kind_of_request_finds_its_call_and_writes_are_answered_here() {
 }
 
 #[test]
+fn an_argument_in_a_route_may_have_a_suffix() {
+    let (project, _agent) = wired("");
+    let project = project
+        .with("mocks/b.toml", "tools.drop.route = 'POST /jobs/{id}:drop'")
+        .scenario("a", script(&["POST /jobs/7:drop?call=ID"], ""));
+    let call = &project.run("").exits(0).calls()[0];
+    assert_eq!(column(call, "tool", "name"), json!(["drop"]));
+    assert_eq!(column(call, "tool", "args"), json!([{"id": "7"}]));
+}
+
+#[test]
 fn a_request_that_matches_no_call_does_nothing_and_spoils_tool_checks() {
     let checks = "checks = [{ name = 'none', kind = 'tool', tool = 'book', times = 0 }]";
     let (project, _agent) = wired("");

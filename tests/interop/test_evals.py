@@ -68,8 +68,6 @@ def load(project, to, script):
 
 
 def promptfoo(project, *assertions, tests="file://calls.jsonl"):
-    if "PROMPTFOO" not in os.environ:
-        pytest.skip("promptfoo needs Node 22.22 or later")
     project.export("promptfoo")
     project.write("private.txt", PRIVATE)
     config = {

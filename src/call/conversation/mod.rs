@@ -304,7 +304,7 @@ impl<'a> Conversation<'a> {
 
     fn next_alarm(&self) -> Option<Instant> {
         if let Some((_, due)) = self.has_ended() {
-            return Some(due).filter(|_| self.tools.is_idle());
+            return self.tools.is_idle().then_some(due);
         }
         self.turn
             .as_ref()?

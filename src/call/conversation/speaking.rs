@@ -28,7 +28,7 @@ impl Conversation<'_> {
         heard.extend(self.turn.as_ref().map(Turn::text));
         // One who cuts in has been thinking while the agent spoke.
         self.cuts_in = self.turn.is_some();
-        let pauses = Some(self.venue.pauses).filter(|_| !self.cuts_in);
+        let pauses = (!self.cuts_in).then_some(self.venue.pauses);
         self.pause_seed = self.pause_seed.nth(0);
         let (since, seed) = (Instant::now(), self.pause_seed);
         let booth = self.voice.as_ref().map(|voice| voice.booth.clone());

@@ -217,7 +217,7 @@ fn value_of(column: &str, cell: &str) -> Result<Box<str>, (String, String)> {
             Ok(format!("{first} {last}").into())
         }
         // A data frame writes a column of numbers with a gap in it as floats.
-        _ => Ok(cell.strip_suffix(".0").unwrap_or(cell).into()),
+        _ => Ok(cell.trim_suffix(".0").into()),
     }
 }
 

@@ -142,7 +142,7 @@ impl Replay {
         let recorded =
             self.bank.takes.get(self.next.0).and_then(|take| take.lines.get(self.next.1));
         self.next.1 += 1;
-        let text = recorded.map(|line| line.stencil.fill(&self.particulars)).unwrap_or_default();
+        let text = recorded.map_or_default(|line| line.stencil.fill(&self.particulars));
         Utterance { text, last: recorded.is_none_or(|line| line.last) }
     }
 

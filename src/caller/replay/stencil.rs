@@ -62,7 +62,7 @@ impl Particulars {
                 tail(&who.phone, 8),
                 tail(&who.phone, 4),
                 tail(&who.account, 4),
-                born.map(|date| date.year().to_string()).unwrap_or_default(),
+                born.map_or_default(|date| date.year().to_string()),
             ])
             .chain(words.map(String::from));
         Self(

@@ -104,7 +104,7 @@ fn field_under(key: &str) -> Option<&'static str> {
         whole.split_whitespace().any(|own| own == key || Some(own) == abbreviation)
             || has_part(&key, parts)
     })?;
-    Some(*field).filter(|_| !is_about_a_detail(&key))
+    (!is_about_a_detail(&key)).then_some(*field)
 }
 
 /// `phone_type` and `email_verified_at` are not the detail, but `verified_dob` is. `key` is bare.

@@ -150,8 +150,8 @@ fn name_in(words: &str) -> Option<Detail> {
             .rposition(|word| word.starts_with(char::is_uppercase))
             .map_or(2, |last| last + 1),
     );
-    Some((if name.len() == 1 { "first_name" } else { "name" }, name.join(" ")))
-        .filter(|_| !name.is_empty())
+    let field = if name.len() == 1 { "first_name" } else { "name" };
+    (!name.is_empty()).then(|| (field, name.join(" ")))
 }
 
 fn names_in(text: &str, question: &str, found: &mut Vec<Detail>) {

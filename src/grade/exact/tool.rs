@@ -74,7 +74,7 @@ impl Rule for ToolRule {
             }
         }
         let (count, tool) = (matching.clone().count(), self.tools.join(" or "));
-        let with = args.as_ref().map(|args| format!(" with {args}")).unwrap_or_default();
+        let with = args.as_ref().map_or_default(|args| format!(" with {args}"));
         let described = match count {
             0 => format!("{tool} was never called{with}"),
             1 => format!("{tool} was called once{with}"),

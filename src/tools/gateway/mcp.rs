@@ -99,8 +99,8 @@ pub async fn answer(door: &Door, head: &Parts, request: Value, mut clues: Clues)
 
 /// A header's value that is not ASCII comes wrapped.
 fn decoded(value: &str) -> String {
-    let wrapped = value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?="));
-    wrapped
+    value
+        .strip_circumfix("=?base64?", "?=")
         .and_then(|text| String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok())
         .unwrap_or_else(|| value.into())
 }

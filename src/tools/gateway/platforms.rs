@@ -31,7 +31,7 @@ pub async fn vapi(door: &Door, body: &Value, clues: Clues) -> Value {
     let calls = message["toolCallList"].as_array().filter(|_| message["type"] == "tool-calls");
     let results = calls.into_iter().flatten().map(async |call| {
         let find = |keys: &[&str]| [&call["function"], call].into_iter().find_map(|within| keys.iter().find_map(|key| within.get(key)));
-        let (name, args) = (find(&["name"]).map(plain).unwrap_or_default(), find(&["arguments", "parameters"]).map_or(json!({}), unwrapped));
+        let (name, args) = (find(&["name"]).map_or_default(plain), find(&["arguments", "parameters"]).map_or(json!({}), unwrapped));
         let outcome = door.directory.ask(name.to_string(), args, &clues).await;
         // It takes only strings of one line.
         json!({"toolCallId": call["id"], "name": name, if outcome.ok { "result" } else { "error" }: plain(&outcome.result).replace('\n', " ")})

@@ -106,7 +106,7 @@ impl Door {
             head.uri.path(),
             self.toolbox.catalog().routes.find(head.method.as_str(), head.uri.path()),
         );
-        let relative = path.strip_prefix('/').unwrap_or(path);
+        let relative = path.trim_prefix('/');
         let (first, rest) = relative.split_once('/').unwrap_or((relative, ""));
         let is_unknown = own.is_none() && first != "tools";
         let rest = percent_decode_str(rest.trim_end_matches('/')).decode_utf8_lossy().into_owned();

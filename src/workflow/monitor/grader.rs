@@ -1,7 +1,6 @@
 //! Gives each call that `monitor` has recorded its whole grade, in order, and keeps the report fresh.
 
 use std::cell::RefCell;
-use std::convert::Infallible;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -59,7 +58,7 @@ pub async fn grade(
 pub async fn keep_report_fresh(
     record: &RefCell<Record>,
     writers: &TaskTracker,
-) -> Result<Infallible, FolderError> {
+) -> Result<!, FolderError> {
     let mut rest = SOONEST_REPORT;
     loop {
         sleep(rest).await;

@@ -9,7 +9,6 @@ mod speech;
 mod stamped;
 
 use std::collections::HashMap;
-use std::convert::Infallible;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -56,12 +55,7 @@ pub fn start(delay: Duration, stats: Arc<Stats>) -> io::Result<Router> {
         .route("/speech/v1/audio/transcriptions", post(speech::listen)))
 }
 
-fn serve(
-    mut poll: Poll,
-    listener: &TcpListener,
-    manner: &Manner,
-    stats: &Stats,
-) -> io::Result<Infallible> {
+fn serve(mut poll: Poll, listener: &TcpListener, manner: &Manner, stats: &Stats) -> io::Result<!> {
     let mut events = Events::with_capacity(MOST_EVENTS);
     let mut calls: HashMap<Token, Call> = HashMap::new();
     let (mut accepted, mut last_look) = (0, now());
