@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde_json::{Deserializer, Map, Value};
+use serde_json::{Deserializer, Map, Value, json};
 
 /// Every string, number and boolean in `json`, in order, each with the key that it is under.
 pub fn leaves(json: &Value) -> impl Iterator<Item = (&str, &Value)> {
@@ -27,6 +27,18 @@ pub fn leaves(json: &Value) -> impl Iterator<Item = (&str, &Value)> {
 pub fn unwrapped(json: &Value) -> Value {
     let text = json.as_str().filter(|text| text.trim_start().starts_with(['{', '[']));
     text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| json.clone())
+}
+
+/// What an MCP tool gave, which is text or blocks of text. A failure goes under `error`.
+pub fn mcp_result(content: &Value, has_failed: bool) -> Value {
+    let texts: Option<Vec<_>> = content
+        .as_array()
+        .and_then(|blocks| blocks.iter().map(|block| block["text"].as_str()).collect());
+    match texts.map_or_else(|| content.clone(), |texts| texts.join("\n").into()) {
+        result if !has_failed => result,
+        cause if cause.is_null() || cause == "" => json!({"error": true}),
+        cause => json!({"error": cause}),
+    }
 }
 
 /// A string as it is, and anything else as JSON.

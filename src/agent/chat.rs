@@ -100,13 +100,14 @@ impl Prompted {
             loop {
                 match poll_fn(|context| reply.poll_piece(context)).await? {
                     Piece::Sent(_) => {}
-                    Piece::ToolRun(tool) => ran.push(tool.0),
+                    Piece::ToolRun(tool) => ran.extend((!tool.is_sequel).then_some(tool.name)),
                     _ => return Ok(()),
                 }
             }
         };
         let heard = timeout(self.model.timeout, words).await;
-        ran.extend(reply.untold_tools().map(|(name, ..)| name.into()));
+        let untold = std::iter::from_fn(|| reply.next_tool());
+        ran.extend(untold.filter(|tool| !tool.is_sequel).map(|tool| tool.name));
         heard.unwrap_or(Err(ModelError::Timeout(self.model.timeout)))
     }
 }
@@ -267,7 +268,7 @@ impl Line for ChatLine {
                 self.spoken += text.len();
                 (now, LineEvent::Speech(text))
             }
-            Ok(Piece::ToolRun(tool)) => (now, LineEvent::seen(&tool.0, &tool.1, &tool.2)),
+            Ok(Piece::ToolRun(tool)) => (now, LineEvent::hosted(*tool)),
             Ok(Piece::Retracted) => (now, LineEvent::Retracted(std::mem::take(&mut self.spoken))),
             Ok(Piece::Done(completion)) => {
                 let tokens = completion.tokens;

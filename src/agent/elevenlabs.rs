@@ -12,7 +12,7 @@ use super::endpoint::{Endpoint, Place, blame};
 use super::socket::{self, GREETING_WAIT, Outbox, Talk};
 use super::{Dialled, LineEvent, Protocol, Setup, Signal};
 use crate::http::WEBSOCKET;
-use crate::json::plain;
+use crate::json::{mcp_result, plain};
 use crate::record::{Event, Fault, FaultKind};
 use crate::settings::{Setting, Table};
 use crate::template::{JsonTemplate, Scope};
@@ -197,11 +197,13 @@ impl Talk for Call {
                         &tool["tool_name"],
                         &tool["parameters"],
                     ),
-                    _ => out.event(LineEvent::seen(
-                        text("/mcp_tool_call/tool_name"),
-                        &tool["parameters"],
-                        &tool["result"],
-                    )),
+                    state => {
+                        let has_failed = state == "failure";
+                        let content = &tool[if has_failed { "error_message" } else { "result" }];
+                        let (name, result) =
+                            (text("/mcp_tool_call/tool_name"), mcp_result(content, has_failed));
+                        out.event(LineEvent::seen(name, &tool["parameters"], &result))
+                    }
                 }
                 out.keep_turn();
             }

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use tokio::time::Instant;
 
 use crate::json::unwrapped;
+use crate::model::ToolRun;
 use crate::record::{Audio, Fault, FaultKind, Party, Tokens};
 use crate::voice::{Clip, Mouth, Speech, Tape};
 
@@ -127,6 +128,9 @@ pub enum LineEvent {
         args: Value,
         result: Value,
     },
+    /// The result of a tool that was seen as it began.
+    #[doc(hidden)]
+    ToolEnded(Box<ToolRun>),
     TokensUsed(Tokens),
     CallEnded {
         transferred: bool,
@@ -138,6 +142,13 @@ impl LineEvent {
     /// Arguments may come as an object or as JSON text.
     pub(super) fn seen(name: &str, args: &Value, result: &Value) -> Self {
         Self::ToolSeen { name: name.into(), args: unwrapped(args), result: unwrapped(result) }
+    }
+
+    pub(super) fn hosted(tool: ToolRun) -> Self {
+        match tool.is_sequel {
+            true => Self::ToolEnded(tool.into()),
+            false => Self::seen(&tool.name, &tool.args, &tool.result),
+        }
     }
 
     pub(super) fn failed(kind: FaultKind, message: impl Into<String>) -> Self {

@@ -125,6 +125,8 @@ impl Mapping {
                 // One with no name that we can find is still a tool that ran.
                 let name = name.as_str().or(call.as_str()).unwrap_or("(unnamed)");
                 let args = if args.is_null() { json!({}) } else { unwrapped(&args) };
+                let failure = call.get("error").filter(|error| !is_blank(error));
+                let result = failure.map_or(result, |error| json!({"error": error}));
                 events.push(LineEvent::seen(name, &args, &result));
             }
         }

@@ -8,6 +8,7 @@ use super::socket::{self, Outbox, Talk};
 use super::{Dialled, LineEvent, Protocol, Setup, Signal};
 use crate::http::WEBSOCKET;
 use crate::json::{plain, unwrapped};
+use crate::model::ToolRun;
 use crate::record::{Event, Fault, FaultKind, Tokens};
 use crate::settings::{Setting, Table};
 use crate::template::{Scope, Template};
@@ -90,9 +91,11 @@ impl Call {
     /// An item comes once on its own and once with its response, and either may never come.
     fn report_if_run(&mut self, item: &Value, out: &mut Outbox) {
         let id = item.get("id").unwrap_or(item);
-        if item["type"] == "mcp_call" && !self.ran.contains(id) {
+        if !self.ran.contains(id)
+            && let Some(tool) = ToolRun::told_by(std::slice::from_ref(item))
+        {
             self.ran.push(id.clone());
-            out.event(LineEvent::seen(&plain(&item["name"]), &item["arguments"], &item["output"]));
+            out.event(LineEvent::hosted(tool));
         }
     }
 

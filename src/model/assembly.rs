@@ -79,16 +79,10 @@ pub struct Assembly {
 }
 
 impl Assembly {
-    /// The tools of other servers that the provider ran itself, each with its arguments and result.
-    pub fn tools_run(&self) -> impl Iterator<Item = (&str, &Value, &Value)> {
+    /// The items that have come whole.
+    pub fn closed_items(&self) -> &[Value] {
         let items = &self.completion.items;
-        items[..items.len() - usize::from(self.is_item_open)].iter().filter_map(|item| {
-            match item["type"].as_str()? {
-                "mcp_call" => Some((item["name"].as_str()?, &item["arguments"], &item["output"])),
-                "mcp_tool_use" => Some((item["name"].as_str()?, &item["input"], &Value::Null)),
-                _ => None,
-            }
-        })
+        &items[..items.len() - usize::from(self.is_item_open)]
     }
 
     pub fn note_stray(&mut self, event: &str) {

@@ -9,13 +9,12 @@ use encoding_rs::UTF_8;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt};
 use http::Request;
-use serde_json::Value;
 use sse_stream::Sse;
 use tokio::time::Instant;
 
 use super::assembly::Assembly;
 use super::dialect::Dialect;
-use super::{Completion, Model, ModelError};
+use super::{Completion, Model, ModelError, ToolRun};
 use crate::http::{Arrival, Events, HttpError, Origin, drain};
 use crate::record::Tokens;
 
@@ -23,8 +22,7 @@ pub enum Piece {
     /// The request left at this time.
     Sent(Instant),
     Text(String),
-    /// The name, arguments and result of a tool that the provider ran itself.
-    ToolRun(Box<(String, Value, Value)>),
+    ToolRun(Box<ToolRun>),
     /// All the text so far was reasoning after all.
     Retracted,
     Done(Completion),
@@ -37,7 +35,7 @@ pub struct Reply {
     assembly: Assembly,
     /// Bytes of text handed out.
     given: usize,
-    tools_told: usize,
+    items_seen: usize,
     request_bytes: usize,
     timing: Option<Timing>,
 }
@@ -69,7 +67,7 @@ impl Reply {
             state: State::Waiting(begin(model.origin.clone(), request).boxed()),
             assembly: Assembly::default(),
             given: 0,
-            tools_told: 0,
+            items_seen: 0,
             request_bytes,
             timing: None,
         }
@@ -87,10 +85,7 @@ impl Reply {
                 return Poll::Ready(Ok(Piece::Text(text)));
             }
             // At once, since the reply may be cut off before its end.
-            let untold = self.untold_tools().next();
-            if let Some((name, args, result)) = untold {
-                let tool = (name.into(), args.clone(), result.clone());
-                self.tools_told += 1;
+            if let Some(tool) = self.next_tool() {
                 return Poll::Ready(Ok(Piece::ToolRun(tool.into())));
             }
             match &mut self.state {
@@ -117,9 +112,13 @@ impl Reply {
         }
     }
 
-    /// Those that have been read, and that no [`Piece::ToolRun`] has given yet.
-    pub fn untold_tools(&self) -> impl Iterator<Item = (&str, &Value, &Value)> {
-        self.assembly.tools_run().skip(self.tools_told)
+    /// One that has been read, and that no [`Piece::ToolRun`] has given yet.
+    pub fn next_tool(&mut self) -> Option<ToolRun> {
+        let items = self.assembly.closed_items();
+        (self.items_seen + 1..=items.len()).find_map(|end| {
+            self.items_seen = end;
+            ToolRun::told_by(&items[..end])
+        })
     }
 
     /// When the bytes behind the latest piece reached this machine.

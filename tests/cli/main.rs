@@ -20,6 +20,7 @@ mod exchanges;
 mod export;
 mod gateway;
 mod history;
+mod hosted_tools;
 mod http_apis;
 mod identities;
 mod import;

@@ -233,6 +233,7 @@ impl<'a> Conversation<'a> {
                 return self.on_tool_asked(Asker::Line(ticket), name, args, at);
             }
             LineEvent::ToolSeen { name, args, result } => self.on_tool_seen(name, args, result, at),
+            LineEvent::ToolEnded(tool) => self.on_tool_ended(&tool.name, &tool.args, &tool.result),
             LineEvent::TokensUsed(agent) => return self.spend(Usage { agent, ..Usage::default() }),
             LineEvent::CallEnded { transferred } => return self.agent_ends_call(transferred, at),
             LineEvent::Fault(fault) => return self.fail(fault, at),

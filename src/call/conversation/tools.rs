@@ -14,6 +14,7 @@ use tokio::time::Instant;
 use super::{Conversation, Step};
 use crate::agent::{Routing, Signal};
 use crate::call::Venue;
+use crate::json::unwrapped;
 use crate::record::{Call, Event, Fault, FaultKind, Party, Tier, ToolCall, ToolGap, millis};
 use crate::tools::gateway::{Extension, ToolRequest};
 use crate::tools::{Action, Timing, ToolOutcome};
@@ -192,6 +193,19 @@ impl Conversation<'_> {
         );
         if self.tools.extension.is_none() {
             self.settle_reports();
+        }
+    }
+
+    pub(super) fn on_tool_ended(&mut self, name: &str, args: &Value, result: &Value) {
+        let recorded = self.call.events.iter_mut().filter_map(|event| match event {
+            Event::Tool(tool) if tool.tier == Tier::Observed => Some(tool),
+            _ => None,
+        });
+        let begun = recorded
+            .chain(&mut self.tools.reported)
+            .rfind(|tool| tool.name == name && tool.args == *args && tool.result.is_null());
+        if let Some(tool) = begun {
+            tool.result = unwrapped(result);
         }
     }
 
