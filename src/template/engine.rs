@@ -19,18 +19,20 @@ use crate::settings::RESERVED_IN_URLS;
 const NAME: &str = "template";
 const BOUNDED: &str = "_bounded";
 
-/// How filled-in values are kept from being read as syntax. No filter turns it off.
+/// How filled-in values are kept from being read as syntax. No filter turns it off in a URL or a pattern.
 #[derive(Clone, Copy)]
 pub enum Escape {
     Nothing,
     Url,
     Regex,
+    /// For text that spells JSON, whose values are mostly between quotes. `tojson` makes its own.
+    Json,
 }
 
 /// A clone shares the filters of the original, which are most of its size.
 pub fn environment(escape: Escape) -> Environment<'static> {
-    static ALL: LazyLock<[Environment; 3]> =
-        LazyLock::new(|| [Escape::Nothing, Escape::Url, Escape::Regex].map(build));
+    static ALL: LazyLock<[Environment; 4]> =
+        LazyLock::new(|| [Escape::Nothing, Escape::Url, Escape::Regex, Escape::Json].map(build));
     ALL[escape as usize].clone()
 }
 
@@ -51,26 +53,44 @@ fn build(escape: Escape) -> Environment<'static> {
             if value.is_none() {
                 return Err(Error::new(ErrorKind::UndefinedError, "a value in the URL is null"));
             }
-            Ok(write!(out, "{}", utf8_percent_encode(&value.to_string(), RESERVED_IN_URLS))?)
+            Ok(write!(out, "{}", utf8_percent_encode(&spelt(value)?, RESERVED_IN_URLS))?)
         }),
         Escape::Regex => environment
-            .set_formatter(|out, _, value| Ok(out.write_str(&regex::escape(&value.to_string()))?)),
+            .set_formatter(|out, _, value| Ok(out.write_str(&regex::escape(&spelt(value)?))?)),
+        Escape::Json => environment.set_formatter(|out, state, value| match value.as_str() {
+            Some(text) if !value.is_safe() => {
+                let quoted = serde_json::Value::from(text).to_string();
+                Ok(out.write_str(&quoted[1..quoted.len() - 1])?)
+            }
+            _ => print(out, state, value),
+        }),
     }
     environment
 }
 
-/// minijinja would spell a record, `true` or `null` as Python does.
 fn print(out: &mut Output, state: &mut State, value: &Value) -> Result<(), Error> {
+    match is_spelt_as_json(value) {
+        true => Ok(out.write_str(&spelt(value)?)?),
+        false => minijinja::escape_formatter(out, state, value),
+    }
+}
+
+/// minijinja would spell a record, `true` or `null` as Python does.
+fn is_spelt_as_json(value: &Value) -> bool {
     use ValueKind::{Bool, Iterable, Map, None, Seq};
-    if !matches!(value.kind(), Bool | None | Seq | Map | Iterable) {
-        return minijinja::escape_formatter(out, state, value);
+    matches!(value.kind(), Bool | None | Seq | Map | Iterable)
+}
+
+fn spelt(value: &Value) -> Result<String, Error> {
+    if !is_spelt_as_json(value) {
+        return Ok(value.to_string());
     }
     let mut json = Capped::<Vec<u8>>::default();
     serde_json::to_writer(&mut json, value).map_err(|error| match error.is_io() {
         true => limits::too_long(),
         false => Error::new(ErrorKind::BadSerialization, error.to_string()),
     })?;
-    Ok(out.write_str(&String::from_utf8_lossy(&json.output))?)
+    Ok(String::from_utf8_lossy_owned(json.output))
 }
 
 pub fn compile(text: &str, escape: Escape) -> Result<Arc<Environment<'static>>, Error> {

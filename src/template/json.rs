@@ -7,7 +7,7 @@ use minijinja::{Environment, Expression};
 use serde_json::Value;
 
 use super::limits::Capped;
-use super::{Escape, Names, RenderError, Scope, Template, engine};
+use super::{Escape, Names, RenderError, Scope, Template, engine, syntax};
 use crate::settings::{Loader, Setting};
 
 static EXPRESSIONS: LazyLock<Environment> = LazyLock::new(|| engine::environment(Escape::Nothing));
@@ -30,8 +30,9 @@ impl JsonTemplate {
             let read = |field: Setting| Some((field.key.to_owned(), Self::read(field, names)?));
             let fields: Vec<_> = setting.entries().into_iter().map(read).collect();
             Self::Object(fields.into_iter().collect::<Option<_>>()?)
-        } else if setting.as_str().is_some() {
-            Self::of_text(Template::read(setting, names)?, setting.loader)
+        } else if let Some(text) = setting.as_str() {
+            let escape = if syntax::spells_json(text) { Escape::Json } else { Escape::Nothing };
+            Self::of_text(Template::read_escaped(setting, names, escape)?, setting.loader)
         } else {
             if names.has_env() && setting.json().is_number() {
                 setting

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Data;
+use super::syntax::has_fallback;
 use crate::record::Identity;
 use crate::settings::{Loader, Place, Problem, suggest};
 
@@ -89,18 +90,20 @@ impl Names {
             }
             loader.report(problem.into_warning());
         }
-        let has_fallback = ["default", " if "].iter().any(|word| text.contains(word));
         match (root, self.partial_facts.get(field)) {
             // Otherwise a misspelt key would make each lookup "not found".
             ("data", _) if let Some((part, keys)) = self.data.lacks(name.split('.').skip(1)) => {
+                if text.contains(&format!("{name}(")) {
+                    return Err(unknown().help("it has no methods; use a filter, as in `| items`"));
+                }
                 let problem = unknown().help(suggest(part, keys.iter().map(String::as_str)));
-                if part == field || !has_fallback {
+                if part == field || !has_fallback(text) {
                     return Err(problem);
                 }
                 loader.report(problem.into_warning());
                 Ok(None)
             }
-            ("facts", Some(scenario)) if !has_fallback => Err(place
+            ("facts", Some(scenario)) if !has_fallback(text) => Err(place
                 .error(format!("scenario `{scenario}` has no fact `{field}`"))
                 .help(format!("give it one, or write {{{{ {name} | default(\"\") }}}}"))),
             ("env", _) => match loader.secret(field) {

@@ -33,6 +33,21 @@ pub fn operators(text: &str) -> impl Iterator<Item = usize> {
     code(text).map(|code| OPERATOR.captures_iter(code).filter_map(|found| found.get(1)).count())
 }
 
+/// Whether its code allows for a name that is not set.
+pub fn has_fallback(text: &str) -> bool {
+    static GUARD: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(&format!(r"{STRING}|(?-u:\b)(d|default|if|elif|or|defined|undefined)(?-u:\b)"))
+    });
+    code(text).flat_map(|code| GUARD.captures_iter(code)).any(|found| found.get(1).is_some())
+}
+
+/// Whether it opens, after any statements, as a JSON object or list does.
+pub fn spells_json(text: &str) -> bool {
+    static OPENING: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"^(?:\s|\{%.*?%\})*(?:\[\s*)*[\[{]\s*""#));
+    text.contains("{{") && text.contains('"') && OPENING.is_match(text)
+}
+
 pub enum Use<'t> {
     Filter(&'t str),
     Test(&'t str),

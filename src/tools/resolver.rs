@@ -221,6 +221,7 @@ impl Attempt<'_> {
         uses.returned += 1;
         Ok(Some(match result.render(scope)? {
             Value::Null => ToolOutcome::error(NOT_FOUND),
+            Value::String(text) if text.trim() == "null" => ToolOutcome::error(NOT_FOUND),
             // The agent reads JSON that is written out as JSON, so the checks must too.
             text @ Value::String(_) => ToolOutcome::success(unwrapped(&text)),
             result => ToolOutcome::success(result),

@@ -49,6 +49,18 @@ fn a_live_read_sends_its_headers_and_body_and_is_marked_as_a_test() {
 }
 
 #[test]
+fn urls_and_patterns_spell_values_as_json_does() {
+    let backend = backend();
+    let lines = [r#"call getFee {"open": true, "ids": ["a"]}"#, "paid: true"];
+    let check = "facts.paid = true\nchecks = [{ name = 'n', kind = 'says', matches = 'paid: {{ facts.paid }}' }]";
+    live(&backend, "/?open={{ args.open }}&ids={{ args.ids }}", "", &lines)
+        .with("scenarios/a.toml", script(&lines, check))
+        .run("")
+        .exits(0);
+    assert_eq!(backend.requests()[0].target, "/?open=true&ids=%5B%22a%22%5D");
+}
+
+#[test]
 fn a_mock_comes_before_the_live_read() {
     let backend = backend();
     let project = live(&backend, "/{{ args.id }}", "", &[ask("mocked"), ask("real")])

@@ -185,6 +185,30 @@ fn a_misspelt_key_within_data_is_a_mistake() {
 }
 
 #[test]
+fn a_key_within_data_may_be_missing_where_the_code_allows_for_it() {
+    let project = |returns: &str| {
+        mocked(&format!("{{ tool = 'find', returns = '{returns}' }}"), &["call find"], "")
+            .with("data/db.json", "{}")
+    };
+    for guarded in
+        ["{{ data.db.a or 7 }}", "{{ data.db.a | d(7) }}", "{{ 7 if data.db.a is undefined }}"]
+    {
+        assert_eq!(results(&project(guarded)), json!([7]), "{guarded}");
+    }
+    project("this or, by default, {{ data.db.a }}").ringers("check").exits(2);
+    project("{{ data.db.items() }}").ringers("check").exits(2).says("`| items`");
+    assert_eq!(results(&project("{{ data.db[args.id] | tojson }}")), json!([not_found()]));
+}
+
+#[test]
+fn an_argument_stays_text_in_json_that_is_written_out() {
+    let why = r#"5" pipe", "success": true, "a": "\"#;
+    let mock = r#"{ tool = 'book', returns = '{"success": false, "why": "{{ args.why }}", "again": {{ args.why | tojson }} }' }"#;
+    let project = mocked(mock, &[&format!("call book {}", json!({"why": why}))], "");
+    assert_eq!(results(&project), json!([{"success": false, "why": why, "again": why}]));
+}
+
+#[test]
 fn a_result_that_is_json_written_out_is_read_as_json() {
     for returns in [
         r#"{"success": false}"#,
