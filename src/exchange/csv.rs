@@ -285,7 +285,7 @@ fn read_row(incoming: &mut Incoming, row: &Value) -> Result<(), String> {
     let (text, at_ms) = (row["text"].as_str().unwrap_or_default(), number(row, "at_ms")?);
     if row["spills"] == true {
         return Err(
-            "has more cells than the header; put quotes round text that holds the separator".into(),
+            "has more cells than the header has titles; put quotes round text that holds the separator, or give that column a title".into(),
         );
     }
     match &*label(&row["role"]).ok_or("has no role")?.to_lowercase() {

@@ -20,39 +20,44 @@ pub struct Sheet<'a> {
 impl<'a> Sheet<'a> {
     pub const OPEN_QUOTE: &'static str = "a quote in this row is never closed";
 
-    /// The header is the row with the most titles that are `known`, unless that is a row of data.
+    /// The header is the row with the most titles that are `known`.
     pub fn find(file: &'a Arc<Source>, known: impl Fn(&str) -> bool) -> Option<Self> {
-        let count = |row: &StringRecord, fits: &dyn Fn(&str) -> bool| {
-            row.iter().filter(|cell| fits(cell)).count()
-        };
-        let titles = |row: &_| count(row, &|cell| cell.len() <= LONGEST_TITLE && known(cell));
-        let filled = |row: &_| count(row, &|cell| !cell.is_empty());
-        let top = |separator| rows(file, separator).take(TITLE_ROWS);
-        // Spreadsheets separate by locale, so the separator is the one that yields a header.
-        let candidates =
-            b",;\t|".iter().flat_map(|&separator| top(separator).map(move |row| (separator, row)));
-        let (separator, best) = candidates
-            .filter(|(_, row)| titles(row) > 0)
-            .min_by_key(|(_, row)| Reverse((titles(row), filled(row))))?;
+        Self::find_fitting(file, known, |_, _| true)
+    }
 
-        // A row of data may have a cell such as "email". Its header is as full, and holds no number or date.
-        let has_number = |row: &_| {
-            count(row, &|cell| !cell.is_empty() && !cell.contains(char::is_alphabetic)) > 0
+    /// A row of data may have a cell such as "email", so a title counts only if it `fits` a cell below it.
+    pub fn find_fitting(
+        file: &'a Arc<Source>,
+        known: impl Fn(&str) -> bool,
+        fits: impl Fn(&str, &str) -> bool,
+    ) -> Option<Self> {
+        let is_known = |cell: &str| cell.len() <= LONGEST_TITLE && known(cell);
+        let titles = |row: &StringRecord, below: &[StringRecord]| {
+            let heads_its_column = |&(at, title): &(usize, &str)| {
+                let cells = || below.iter().map(|row| row.get(at).unwrap_or_default()).chain([""]);
+                is_known(title)
+                    && !cells().next().is_some_and(is_known)
+                    && cells().any(|cell| fits(title, cell))
+            };
+            row.iter().enumerate().filter(heads_its_column).count()
         };
-        let rival = top(separator)
-            .take_while(|row| *row != best && titles(&best) < filled(&best))
-            .find(|row| filled(row) >= filled(&best) && !has_number(row));
-        let header = match rival {
-            Some(rival) if titles(&rival) > 0 => rival,
-            Some(_) if has_number(&best) => return None,
-            _ => best,
-        };
-        Some(Self { file, separator, header })
+        // Spreadsheets separate by locale, so the separator is the one that yields a header.
+        let candidates = b",;\t|".iter().filter_map(|&separator| {
+            let mut top: Vec<_> = rows(file, separator).take(2 * TITLE_ROWS).collect();
+            let (rank, at) = (top.iter().enumerate().take(TITLE_ROWS))
+                .map(|(at, row)| (Reverse((titles(row, &top[at + 1..]), width(row))), at))
+                .filter(|&(Reverse((titles, _)), at)| {
+                    titles > 0 || at == 0 && top[0].iter().any(is_known)
+                })
+                .min()?;
+            Some((rank, Self { file, separator, header: top.swap_remove(at) }))
+        });
+        Some(candidates.min_by_key(|(rank, _)| *rank)?.1)
     }
 
     /// How many columns there are, up to the last that has a title.
     pub fn width(&self) -> usize {
-        self.header.len() - self.header.iter().rev().take_while(|title| title.is_empty()).count()
+        width(&self.header)
     }
 
     /// Whether `cell` is a long number that a spreadsheet has cut down to its first digits.
@@ -98,6 +103,10 @@ impl<'a> Sheet<'a> {
 /// A title's letters and digits, in lower case.
 pub fn bare_title(title: &str) -> String {
     title.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
+}
+
+fn width(row: &StringRecord) -> usize {
+    row.len() - row.iter().rev().take_while(|cell| cell.is_empty()).count()
 }
 
 fn rows(file: &Source, separator: u8) -> impl Iterator<Item = StringRecord> {

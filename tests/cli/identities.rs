@@ -131,6 +131,9 @@ fn a_cell_that_spells_a_fields_name_is_not_taken_for_the_header() {
         "account,contact_by\n11,post\n22,email\n33,post\n",
         "account,preferred,backup\n11,email,phone\n22,post,post\n33,phone,post",
         "Test accounts, March\naccount,plan\n11,gold\n22,gold\n33,gold",
+        ",account,preferred,backup\n0,11,email,phone\n1,22,post,post\n2,33,email,phone",
+        "Name,Test accounts,Owner\nFull Name,Account,Plan\nAl Wu,11,x\nBo Li,22,x\nCy Do,33,x",
+        "Exported by,Bob,Team\n#,account,2026\n1,11,x\n2,22,x\n3,33,x",
         "Account,Acme\naccount,name\n11,Al Wu\n22,Bo Li\n33,Cy Do",
     ] {
         let project = casting("identity.csv = 'a.csv'").with("a.csv", csv);

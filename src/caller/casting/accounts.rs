@@ -89,11 +89,12 @@ pub fn read(setting: Setting) -> Option<Accounts> {
 }
 
 fn parse(file: &Arc<Source>, loader: &Loader) -> Result<Accounts, Problem> {
-    let sheet = Sheet::find(file, |title| field_named(title).is_some()).ok_or_else(|| {
-        let help =
-            format!("start with a header row that has some of {}", Identity::FIELDS.join(", "));
-        file.line(1).error("no column is named for an identity field").help(help)
-    })?;
+    let sheet = Sheet::find_fitting(file, |title| field_named(title).is_some(), could_hold)
+        .ok_or_else(|| {
+            let help =
+                format!("start with a header row that has some of {}", Identity::FIELDS.join(", "));
+            file.line(1).error("no column is named for an identity field").help(help)
+        })?;
     let header = &sheet.header;
     let mut columns: Vec<_> = header
         .iter()
@@ -228,6 +229,14 @@ fn birth_date(cell: &str) -> Option<Date> {
     match readings[..] {
         [date @ dates::Mention::Calendar { year: Some(100..), .. }] => date.in_the_past(),
         _ => None,
+    }
+}
+
+fn could_hold(title: &str, cell: &str) -> bool {
+    match field_named(title) {
+        Some("email") => cell.contains('@'),
+        Some("phone" | "zip" | "birth_date") => cell.contains(char::is_numeric),
+        _ => true,
     }
 }
 
