@@ -211,6 +211,15 @@ fn a_password_may_be_several_words_and_a_japanese_name_may_stand_alone() {
         ["Hi.", "My passphrase is purple horse staple.", "My passphrase is [credential]."],
         ["Hi.", "The password is 'open sesame', yes", "The password is '[credential]', yes"],
         ["お名前をお願いします。", "はい、山田太郎です。", "はい、{{ caller.name }}です。"],
+        ["Would you tell me your password?", "purple horse staple", "[credential]"],
+        ["Before I reset it, what is your password?", "purple horse staple", "[credential]"],
+        ["Hi.", "My passphrase is my dog has fleas", "My passphrase is [credential]"],
+        ["お名前は何ですか？", "山田太郎です。", "{{ caller.name }}です。"],
+        [
+            "お名前をお願いします。フルネームで。",
+            "もしもし、山田太郎です。",
+            "もしもし、{{ caller.name }}です。",
+        ],
         ["どうぞ。", "私の名前は佐藤花子です。", "私の名前は{{ caller.name }}です。"],
     ]);
 }

@@ -94,6 +94,7 @@ pub fn in_statement(text: &str, asked: &str, found: &mut Vec<Detail>) {
     }
     shapes_in(text, found);
     names_in(text, question, found);
+    found.extend(japanese_name_in(text, asked).map(|name| ("name", name.into())));
     if has_part(text, "birth born dob nacimiento") || has_part(asked, "birth born dob nacimiento") {
         let dated = dates::placed(text).filter(|(_, date)| date.in_the_past().is_some());
         found.extend(dated.map(|(span, _)| ("birth_date", text[span].into())));
@@ -112,6 +113,7 @@ fn is_a_password(answer: &str, question: &str) -> bool {
     let is_about_one = regex!(
         r"\b(?:(?:shall|should) i|(?:do|did|would|have|are) you|is (?:it|that)|reset|forgot\w*)\b"
     );
+    let is_request = regex!(r"\b(?:what|tell me|give me|provide|say|spell|handy)\b");
     let is_sentence = regex!(
         r"(?i)^(?:\w+['’]\w+|can|could|do|did|give|go|hang|hold|how|let|one|the|wait|which|where),? "
     );
@@ -119,7 +121,7 @@ fn is_a_password(answer: &str, question: &str) -> bool {
         None => may_be_a_password(answer),
         Some((first, _)) => {
             may_be_a_password(first)
-                && !is_about_one.is_match(question)
+                && (is_request.is_match(question) || !is_about_one.is_match(question))
                 && !is_sentence.is_match(answer)
         }
     }
@@ -180,17 +182,18 @@ fn names_in(text: &str, question: &str, found: &mut Vec<Detail>) {
         });
         found.extend(bare);
     }
-    found.extend(japanese_name_in(text, question).map(|name| ("name", name.into())));
 }
 
 /// What follows "my name is", or else opens the answer to a request for one.
-fn japanese_name_in<'t>(text: &'t str, question: &str) -> Option<&'t str> {
-    let is_asked = regex!("名前(?:は$|.{0,12}(?:お願い|教え|伺|うかが|聞|頂|いただ|どうぞ))");
+fn japanese_name_in<'t>(text: &'t str, asked: &str) -> Option<&'t str> {
+    let is_asked = regex!(
+        "名前(?:は(?:[？?。]|$)|[^。？?]{0,12}(?:何|おっしゃ|お願い|教え|伺|うかが|聞|頂|いただ|どうぞ))"
+    );
     let name = regex!(
-        r"^(?:はい|ええ|えーと|あ)?[、。 ]*([\p{Han}\p{Katakana}ー]{2,12}(?:[ 　・][\p{Han}\p{Katakana}ー]{1,8})?)(?:です|。|$)"
+        r"^(?:はい|ええ|えーと|あ|もしもし|こんにちは|お世話にな\p{Hiragana}+す|[、。 ])*([\p{Han}\p{Katakana}ー]{2,12}(?:[ 　・][\p{Han}\p{Katakana}ー]{1,8})?)(?:です|。|$)"
     );
     let stated = text.split_once("名前は").map(|(_, rest)| rest);
-    let words = stated.or(is_asked.is_match(question).then_some(text))?;
+    let words = stated.or(is_asked.is_match(asked).then_some(text))?;
     Some(name.captures(words)?.get(1)?.as_str())
 }
 
@@ -214,7 +217,9 @@ fn stated_passwords(text: &str, found: &mut Vec<Detail>) {
         }
     }
     let phrases = regex!(r"(?i)\bpass ?phrase(?: is| was|:):? ((\w+)(?: \w+){2,})");
-    let phrases = phrases.captures_iter(text).filter(|all| may_be_a_password(&all[2]));
+    let phrases = phrases
+        .captures_iter(text)
+        .filter(|all| may_be_a_password(&all[2]) || is_among(&all[2], "a an i my the"));
     found.extend(phrases.map(|all| (CREDENTIAL, all[1].into())));
 }
 
