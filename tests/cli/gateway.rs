@@ -86,14 +86,17 @@ fn every_kind_of_request_finds_its_call_and_writes_are_answered_here() {
 }
 
 #[test]
-fn an_argument_in_a_route_may_have_a_suffix() {
+fn an_argument_in_a_route_may_have_a_suffix_or_be_the_rest_of_the_path() {
     let (project, _agent) = wired("");
     let project = project
-        .with("mocks/b.toml", "tools.drop.route = 'POST /jobs/{id}:drop'")
-        .scenario("a", script(&["POST /jobs/7:drop?call=ID"], ""));
+        .with(
+            "mocks/b.toml",
+            "tools.drop.route = 'POST /jobs/{id}:drop'\ntools.put.route = 'POST /files/{*id}'",
+        )
+        .scenario("a", script(&["POST /jobs/7:drop?call=ID", "POST /files/a/b/?call=ID"], ""));
     let call = &project.run("").exits(0).calls()[0];
-    assert_eq!(column(call, "tool", "name"), json!(["drop"]));
-    assert_eq!(column(call, "tool", "args"), json!([{"id": "7"}]));
+    assert_eq!(column(call, "tool", "name"), json!(["drop", "put"]));
+    assert_eq!(column(call, "tool", "args"), json!([{"id": "7"}, {"id": "a/b"}]));
 }
 
 #[test]

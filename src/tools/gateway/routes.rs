@@ -30,17 +30,20 @@ impl Routes {
         self.0
             .entry(method)
             .or_default()
-            .insert(path.trim_end_matches('/').to_owned() + "/", tool.into())
+            .insert(without_last_slash(path), tool.into())
             .map_err(|error| error.to_string())
     }
 
     /// The tool, and the arguments that are in the path.
     pub(super) fn find(&self, method: &str, path: &str) -> Option<(String, Map<String, Value>)> {
-        let path = path.trim_end_matches('/').to_owned() + "/";
-        let found = self.0.get(method)?.at(&path).ok()?;
+        let found = self.0.get(method)?.at(without_last_slash(path)).ok()?;
         let args = found.params.iter().map(|(name, value)| {
             (name.into(), percent_decode_str(value).decode_utf8_lossy().into())
         });
         Some((found.value.clone(), args.collect()))
     }
+}
+
+fn without_last_slash(path: &str) -> &str {
+    Some(path.trim_end_matches('/')).filter(|path| !path.is_empty()).unwrap_or("/")
 }
