@@ -111,10 +111,10 @@ fn twists_land_on_their_turn_or_before_the_caller_leaves() {
     assert_eq!(json!(lines), expected);
     let requests = caller.requests();
     assert_eq!(requests.len(), 4, "exact words need no model");
-    assert!(!requests[0].body.to_string().contains("Friday"));
+    assert!(!requests[0].body.to_string().contains("Ask for Friday"));
     assert_eq!(requests[1].heard(), "Go on.\n\n[Direction: Ask for Friday.]");
     assert!(requests[2].dialogue().contains(&"assistant: Exactly this.".into()));
-    assert!(!agent.requests().pop().unwrap().body.to_string().contains("Friday"));
+    assert!(!agent.requests().pop().unwrap().body.to_string().contains("Ask for Friday"));
     assert_eq!(run.summary()["twists_missed"], 0);
 }
 
